@@ -32,7 +32,7 @@ var (
 	// ErrNoData from a Measure or Tell says that nothing usable was seen or learned.
 	// [Run] retries, within a limit.
 	ErrNoData = errors.New("no usable data")
-	// ErrExhausted from Ask says that every configuration has been rejected.
+	// ErrExhausted from Ask says that every configuration has been rejected, or is forbidden by a [Rule].
 	ErrExhausted = errors.New("every configuration has been rejected")
 )
 

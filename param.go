@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
+	"time"
 
 	"golang.org/x/exp/constraints"
 )
@@ -24,6 +24,9 @@ const (
 	KindInt
 	KindLevels
 	KindChoice
+	KindLogInt
+	KindDuration
+	KindBytes
 )
 
 // A Param is one knob and the values it may take. It never changes once made.
@@ -38,9 +41,11 @@ type Param struct {
 
 // detail is behind a pointer so that a Param travels in registers: a search converts thousands a step.
 type detail struct {
-	name   string
-	levels []float64 // ascending
-	labels []string
+	name       string
+	levels     []float64 // ascending
+	labels     []string
+	step       float64 // every value of a LogInt, Duration or Bytes is a multiple of it
+	conditions []condition
 }
 
 // Float is a real number from lo to hi, both included. Equal bounds pin it.
@@ -56,6 +61,40 @@ func LogFloat(name string, lo, hi float64) Param {
 // Int is a whole number from lo to hi, both included.
 func Int(name string, lo, hi int) Param {
 	return Param{kind: KindInt, lo: float64(lo), hi: float64(hi), detail: &detail{name: name}}
+}
+
+// LogInt is a whole number from lo to hi that is searched by ratios, not by differences.
+// Lo may be 0; the ratios are then those of the value plus one.
+func LogInt(name string, lo, hi int) Param {
+	return multiples(KindLogInt, name, int64(lo), int64(hi), 1)
+}
+
+// Duration is a multiple of step from lo to hi, searched by ratios as a [LogInt] is. Step is the
+// finest that the system takes, such as a millisecond. Theta holds nanoseconds, so that
+// time.Duration(theta[i]) is the value. It prints as 5ms.
+func Duration(name string, lo, hi, step time.Duration) Param {
+	return multiples(KindDuration, name, int64(lo), int64(hi), int64(step))
+}
+
+// Bytes is a size that is a multiple of step from lo to hi, searched by ratios as a [LogInt] is.
+// Theta holds bytes. It prints as 4 MiB.
+func Bytes(name string, lo, hi, step int64) Param { return multiples(KindBytes, name, lo, hi, step) }
+
+func multiples(kind Kind, name string, lo, hi, step int64) Param {
+	return Param{kind: kind, lo: float64(lo), hi: float64(hi), detail: &detail{name: name, step: float64(step)}}
+}
+
+// stepped reports whether the values are multiples of a step, searched by ratios.
+func (p Param) stepped() bool {
+	return p.kind == KindLogInt || p.kind == KindDuration || p.kind == KindBytes
+}
+
+// logRange returns the ends of a logarithmic scale, on which v lies at log(v + shift).
+func (p Param) logRange() (from, to, shift float64) {
+	if p.lo == 0 {
+		shift = p.step
+	}
+	return math.Log(p.lo + shift), math.Log(p.hi + shift), shift
 }
 
 // Levels is one of the given numbers. They are searched in ascending order and as if evenly spaced,
@@ -92,7 +131,7 @@ func (p Param) Kind() Kind { return p.kind }
 func (p Param) Bounds() (lo, hi float64) { return p.lo, p.hi }
 
 // Len returns the number of legal values: 1 if the parameter is pinned, and 0 if it is continuous.
-// Value i of n is FromUnit(i / (n-1)).
+// Value i is Neighbor(lo, i). For an Int, Levels or Choice of n values it is also FromUnit(i / (n-1)).
 func (p Param) Len() int {
 	switch {
 	case p.kind == KindLevels:
@@ -101,6 +140,8 @@ func (p Param) Len() int {
 		return len(p.labels)
 	case p.kind == KindInt:
 		return int(min(p.hi-p.lo, math.MaxInt>>1)) + 1
+	case p.stepped() && p.step > 0:
+		return int(min((p.hi-p.lo)/p.step, math.MaxInt>>1)) + 1
 	case p.lo == p.hi:
 		return 1
 	}
@@ -116,20 +157,37 @@ func (p Param) Nearest(v float64) float64 {
 		}
 	case KindLevels:
 		return p.FromUnit(p.ToUnit(v))
+	case KindLogInt, KindDuration, KindBytes:
+		return clamp(math.Round(v/p.step)*p.step, p.lo, p.hi)
 	}
 	return v
 }
 
-// ToUnit maps v to its place between the bounds, from 0 to 1: by logarithm for a LogFloat, by
-// index for Levels, and else linearly. A value beyond a bound maps to that bound.
+// Neighbor returns the legal value n places above Nearest(v), or below it if n is negative, and
+// stops at the bounds. A continuous parameter has no neighbors, and gives Nearest(v).
+func (p Param) Neighbor(v float64, n int) float64 {
+	switch v = p.Nearest(v); {
+	case p.kind == KindInt || p.kind == KindChoice:
+		return p.Nearest(v + float64(n))
+	case p.kind == KindLevels:
+		return p.FromUnit(p.ToUnit(v) + float64(n)/float64(len(p.levels)-1))
+	case p.stepped():
+		return p.Nearest(v + float64(n)*p.step)
+	}
+	return v
+}
+
+// ToUnit maps v to its place between the bounds, from 0 to 1: linearly for a Float, Int or Choice,
+// by index for Levels, and else by logarithm. A value beyond a bound maps to that bound.
 func (p Param) ToUnit(v float64) float64 {
 	switch v = clamp(v, p.lo, p.hi); {
 	case !(v > p.lo):
 		return 0
 	case v == p.hi:
 		return 1
-	case p.kind == KindLogFloat:
-		return clamp((math.Log(v)-math.Log(p.lo))/(math.Log(p.hi)-math.Log(p.lo)), 0, 1)
+	case p.kind == KindLogFloat || p.stepped():
+		from, to, shift := p.logRange()
+		return clamp((math.Log(v+shift)-from)/(to-from), 0, 1)
 	case p.kind == KindLevels:
 		i, _ := slices.BinarySearch(p.levels, v)
 		below, above := p.levels[i-1], p.levels[i]
@@ -147,25 +205,13 @@ func (p Param) FromUnit(u float64) float64 {
 		return p.hi
 	case p.kind == KindFloat:
 		return clamp(p.lo+u*(p.hi-p.lo), p.lo, p.hi)
-	case p.kind == KindLogFloat:
-		return clamp(math.Exp(math.Log(p.lo)+u*(math.Log(p.hi)-math.Log(p.lo))), p.lo, p.hi)
+	case p.kind == KindLogFloat || p.stepped():
+		from, to, shift := p.logRange()
+		return p.Nearest(math.Exp(from+u*(to-from)) - shift)
 	case p.kind == KindLevels:
 		return p.levels[int(math.Round(u*float64(len(p.levels)-1)))]
 	}
 	return p.Nearest(p.lo + u*(p.hi-p.lo))
-}
-
-// Format writes v for people: a Choice as its label, a real number to four significant digits.
-func (p Param) Format(v float64) string {
-	switch {
-	case p.kind == KindChoice && len(p.labels) > 0 && v == p.Nearest(v):
-		return p.labels[int(v)]
-	case v == math.Trunc(v) && math.Abs(v) <= maxWhole:
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	case p.kind == KindLevels:
-		return strconv.FormatFloat(v, 'g', -1, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 4, 64)
 }
 
 func (p Param) validate() error {
@@ -180,8 +226,14 @@ func (p Param) validate() error {
 		return fmt.Errorf("its lower bound %v is above its upper bound %v", p.lo, p.hi)
 	case p.kind == KindLogFloat && p.lo <= 0:
 		return fmt.Errorf("its lower bound is %v, but a logarithmic scale needs one above 0", p.lo)
-	case p.kind == KindInt && max(-p.lo, p.hi) > maxWhole:
-		return fmt.Errorf("its range from %v to %v goes beyond ±2^52", p.lo, p.hi)
+	case (p.kind == KindInt || p.stepped()) && max(-p.lo, p.hi) > maxWhole:
+		return fmt.Errorf("its range from %s to %s goes beyond ±2^52", p.Format(p.lo), p.Format(p.hi))
+	case p.stepped() && p.lo < 0:
+		return fmt.Errorf("its lower bound is %s; it must not be negative", p.Format(p.lo))
+	case p.stepped() && p.step <= 0:
+		return fmt.Errorf("its step is %s; it must be positive", p.Format(p.step))
+	case p.stepped() && (math.Mod(p.lo, p.step) != 0 || math.Mod(p.hi, p.step) != 0):
+		return fmt.Errorf("its bounds %s and %s must be multiples of its step, %s", p.Format(p.lo), p.Format(p.hi), p.Format(p.step))
 	}
 	seen := make(map[string]bool, len(p.labels))
 	for _, label := range p.labels {

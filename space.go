@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // maxParams bounds a Space. It is ten times the largest that spsa is benchmarked on.
@@ -23,15 +22,19 @@ func (s Space) Validate() error {
 	if len(s) > maxParams {
 		return fmt.Errorf("the space has %d parameters; the limit is %d", len(s), maxParams)
 	}
-	seen := make(map[string]bool, len(s))
+	earlier := make(map[string]Param, len(s))
 	for i, p := range s {
-		if err := p.validate(); err != nil {
+		err := p.validate()
+		if err == nil {
+			err = p.validateConditions(earlier)
+		}
+		if err != nil {
 			return fmt.Errorf("parameter %d (%q): %w", i, p.Name(), err)
 		}
-		if seen[p.Name()] {
+		if _, ok := earlier[p.Name()]; ok {
 			return fmt.Errorf("two parameters are named %q", p.Name())
 		}
-		seen[p.Name()] = true
+		earlier[p.Name()] = p
 	}
 	return nil
 }
@@ -95,16 +98,4 @@ func (s Space) Label(theta []float64, name string) string {
 		return s[i].Format(theta[i])
 	}
 	return ""
-}
-
-// Format writes theta for people, as in "workers=8 codec=zstd".
-func (s Space) Format(theta []float64) string {
-	if len(theta) != len(s) {
-		return fmt.Sprint(theta)
-	}
-	pairs := make([]string, len(s))
-	for i, p := range s {
-		pairs[i] = p.Name() + "=" + p.Format(theta[i])
-	}
-	return strings.Join(pairs, " ")
 }

@@ -87,15 +87,12 @@ func (s *Set) Nearby(space streamopt.Space, theta []float64) ([]float64, bool) {
 	seen := map[string]bool{key(theta): true}
 	for queue := [][]float64{theta}; len(queue) > 0; queue = queue[1:] {
 		for i, p := range space {
-			step := continuousStep
-			if n := p.Len(); n == 1 {
+			if p.Len() == 1 {
 				continue
-			} else if n > 1 {
-				step = 1 / float64(n-1)
 			}
-			for _, by := range [...]float64{step, -step} {
+			for _, by := range [...]int{1, -1} {
 				next := slices.Clone(queue[0])
-				next[i] = p.FromUnit(p.ToUnit(next[i]) + by)
+				next[i] = Step(p, next[i], by)
 				if !s.Has(next) {
 					return next, true
 				}
@@ -107,6 +104,14 @@ func (s *Set) Nearby(space streamopt.Space, theta []float64) ([]float64, bool) {
 		}
 	}
 	return nil, false
+}
+
+// Step returns the value n single steps above v, or below it if n is negative.
+func Step(p streamopt.Param, v float64, n int) float64 {
+	if p.Len() == 0 {
+		return p.FromUnit(p.ToUnit(v) + float64(n)*continuousStep)
+	}
+	return p.Neighbor(v, n)
 }
 
 // Fields moves the set, whose members have dim values each, to or from a snapshot.
