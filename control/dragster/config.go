@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamopt/streamopt/dag"
+	"github.com/streamopt/streamopt/internal/layout"
 )
 
 // A Method is a variant of the algorithm.
@@ -113,14 +114,9 @@ const (
 	restartsPerLag  = 4  // leaves room to notice a surge, restart and catch up
 	catchUpLags     = 15 // a full backlog then takes 7% more capacity
 
-	maxTasks        = 1 << 15 // Flink's own limit
-	maxKnobs        = 4
 	maxCombinations = 64
-	maxOptions      = 1 << 21 // over all operators; about 100 MB
 	maxChanges      = 1000
 	maxHeadroom     = 10
-	minLevel        = 1e-9
-	maxLevel        = 1e15 // also bounds a price
 	maxDuration     = 365 * 24 * time.Hour
 )
 
@@ -129,8 +125,8 @@ func (c Config) check(g *dag.Graph) error {
 	switch {
 	case c.Method < Corrected || c.Method > GradientDescent:
 		return fmt.Errorf("Config.Method is %d, which is no method", c.Method)
-	case c.MaxTasks < 0 || c.MaxTasks > maxTasks:
-		return fmt.Errorf("Config.MaxTasks is %d, want 0 to %d", c.MaxTasks, maxTasks)
+	case c.MaxTasks < 0 || c.MaxTasks > layout.MaxTasks:
+		return fmt.Errorf("Config.MaxTasks is %d, want 0 to %d", c.MaxTasks, layout.MaxTasks)
 	case !(c.Headroom >= 0 && c.Headroom <= maxHeadroom):
 		return fmt.Errorf("Config.Headroom is %v, want 0 to %d", c.Headroom, maxHeadroom)
 	case c.MaxChanges < 0 || c.MaxChanges > maxChanges:
@@ -167,11 +163,11 @@ func (c Config) withDefaults() Config {
 
 // check reports the first faulty setting of an operator whose bounds are filled in.
 func (o Operator) check() error {
-	if o.MinTasks < 1 || o.MinTasks > o.MaxTasks || o.MaxTasks > maxTasks {
-		return fmt.Errorf("MinTasks is %d and MaxTasks %d, want 1 ≤ MinTasks ≤ MaxTasks ≤ %d", o.MinTasks, o.MaxTasks, maxTasks)
+	if o.MinTasks < 1 || o.MinTasks > o.MaxTasks || o.MaxTasks > layout.MaxTasks {
+		return fmt.Errorf("MinTasks is %d and MaxTasks %d, want 1 ≤ MinTasks ≤ MaxTasks ≤ %d", o.MinTasks, o.MaxTasks, layout.MaxTasks)
 	}
-	if len(o.Knobs) > maxKnobs {
-		return fmt.Errorf("%d Knobs exceed the limit of %d", len(o.Knobs), maxKnobs)
+	if len(o.Knobs) > layout.MaxKnobs {
+		return fmt.Errorf("%d Knobs exceed the limit of %d", len(o.Knobs), layout.MaxKnobs)
 	}
 	combinations := 1
 	for _, k := range o.Knobs {
@@ -182,11 +178,28 @@ func (o Operator) check() error {
 			return fmt.Errorf("knob %q has no Levels", k.Name)
 		case combinations > maxCombinations:
 			return fmt.Errorf("the Levels of its Knobs make over %d combinations", maxCombinations)
-		case !(slices.Min(k.Levels) >= minLevel && slices.Max(k.Levels) <= maxLevel):
-			return fmt.Errorf("knob %q: Levels are %v, want %g to %g", k.Name, k.Levels, minLevel, maxLevel)
-		case !(k.Price >= 0 && k.Price <= maxLevel):
-			return fmt.Errorf("knob %q: Price is %v, want 0 to %g", k.Name, k.Price, maxLevel)
+		case !(slices.Min(k.Levels) >= layout.MinLevel && slices.Max(k.Levels) <= layout.MaxLevel):
+			return fmt.Errorf("knob %q: Levels are %v, want %g to %g", k.Name, k.Levels, layout.MinLevel, layout.MaxLevel)
+		case !(k.Price >= 0 && k.Price <= layout.MaxLevel):
+			return fmt.Errorf("knob %q: Price is %v, want 0 to %g", k.Name, k.Price, layout.MaxLevel)
 		}
 	}
 	return nil
+}
+
+// newLayout checks the settings of each operator, and lays the job out.
+func newLayout(g *dag.Graph, cfg Config) (*layout.Layout, error) {
+	bounds := make([]layout.Bounds, g.Len())
+	for i, n := range g.Nodes() {
+		o := cfg.Operators[n.Name]
+		o.MinTasks, o.MaxTasks = cmp.Or(o.MinTasks, 1), cmp.Or(o.MaxTasks, cfg.MaxTasks)
+		if err := o.check(); err != nil {
+			return nil, fmt.Errorf("Config.Operators[%q]: %w", n.Name, err)
+		}
+		bounds[i] = layout.Bounds{MinTasks: o.MinTasks, MaxTasks: o.MaxTasks, Pinned: o.Pinned}
+		for _, k := range o.Knobs {
+			bounds[i].Knobs = append(bounds[i].Knobs, layout.Knob{Name: k.Name, Levels: slices.Sorted(slices.Values(k.Levels)), Price: k.Price})
+		}
+	}
+	return layout.New(g, bounds, cfg.SharedSlots)
 }

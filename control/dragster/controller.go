@@ -8,6 +8,7 @@ import (
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/internal/ablation"
+	"github.com/streamopt/streamopt/internal/layout"
 	"github.com/streamopt/streamopt/internal/reject"
 	"github.com/streamopt/streamopt/saddle"
 )
@@ -15,7 +16,7 @@ import (
 // A Controller is a [streamopt.Optimizer] of snapshots. Theta is the task count of
 // each node in the order given to [dag.New], followed by any [Operator.Knobs].
 type Controller struct {
-	*layout
+	*layout.Layout
 	cfg   Config
 	graph *dag.Graph
 	off   []ablation.Correction
@@ -30,15 +31,15 @@ type Controller struct {
 	rejected  reject.Set
 
 	// Where the job stands.
-	span    float64    // of the last snapshot in seconds, or 0 before the first
-	running allocation // what ran in it
-	traffic []traffic  // by operator
+	span    float64           // of the last snapshot in seconds, or 0 before the first
+	running layout.Allocation // what ran in it
+	traffic []traffic         // by operator
 	budget  float64
 	timers  timers
 	surplus surplus
 
 	// What has been decided.
-	advice  allocation // always legal, and nil if every configuration is rejected
+	advice  layout.Allocation // always legal, and nil if every configuration is rejected
 	verdict verdict
 	asked   bool // Ask has handed out the advice
 	ignored int  // snapshots since then in which it did not run
@@ -81,34 +82,34 @@ func build(g *dag.Graph, cfg Config) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.checkBudget(cfg.Budget); err != nil {
+	if err := checkBudget(l, cfg.Budget); err != nil {
 		return nil, fmt.Errorf("Config.Budget %w", err)
 	}
-	start := l.cheapest()
+	start := l.Cheapest()
 	if cfg.Start != nil {
-		if err := l.space.Check(cfg.Start); err != nil {
+		if err := l.Space.Check(cfg.Start); err != nil {
 			return nil, fmt.Errorf("Config.Start: %w", err)
 		}
-		start = l.allocation(cfg.Start)
+		start = l.Allocation(cfg.Start)
 	}
-	cfg.Start, cfg.Operators = l.theta(start), nil // keep nothing of the caller's
+	cfg.Start, cfg.Operators = l.Theta(start), nil // keep nothing of the caller's
 	return blank(g, cfg, l)
 }
 
 // blank returns a controller that has seen nothing, from settings that are sound.
-func blank(g *dag.Graph, cfg Config, l *layout) (*Controller, error) {
+func blank(g *dag.Graph, cfg Config, l *layout.Layout) (*Controller, error) {
 	c := &Controller{
-		layout: l, cfg: cfg, graph: g, budget: cfg.Budget,
-		meters:  slices.Repeat([]meter{newMeter()}, len(l.ops)),
-		loads:   slices.Repeat([]load{newLoad()}, len(l.sources)),
-		traffic: make([]traffic, len(l.ops)),
-		curves:  make([]curve, len(l.ops)),
-		running: l.allocation(cfg.Start),
+		Layout: l, cfg: cfg, graph: g, budget: cfg.Budget,
+		meters:  slices.Repeat([]meter{newMeter()}, len(l.Ops)),
+		loads:   slices.Repeat([]load{newLoad()}, len(l.Sources)),
+		traffic: make([]traffic, len(l.Ops)),
+		curves:  make([]curve, len(l.Ops)),
+		running: l.Allocation(cfg.Start),
 	}
-	c.advice = l.legal(c.running, c.budget)
+	c.advice = l.Legal(c.running, c.budget)
 	var err error
 	for i := range c.curves {
-		if c.curves[i], err = newCurve(&l.ops[i]); err != nil {
+		if c.curves[i], err = newCurve(&l.Ops[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +126,7 @@ func blank(g *dag.Graph, cfg Config, l *layout) (*Controller, error) {
 }
 
 // Space returns the parameters of theta. A task count is named after its node.
-func (c *Controller) Space() streamopt.Space { return slices.Clone(c.space) }
+func (c *Controller) Space() streamopt.Space { return slices.Clone(c.Layout.Space) }
 
 // Ask returns the configuration to run now, which usually is the one that runs.
 func (c *Controller) Ask() ([]float64, error) {
@@ -137,7 +138,7 @@ func (c *Controller) Ask() ([]float64, error) {
 		return nil, fmt.Errorf("dragster: %w", streamopt.ErrExhausted)
 	}
 	c.asked = !c.cfg.AdviceOnly
-	return c.theta(a), nil
+	return c.Theta(a), nil
 }
 
 // Best returns the configuration to keep. For the corrected method that is the one it
@@ -149,10 +150,10 @@ func (c *Controller) Best() ([]float64, bool) {
 	}
 	if c.published != nil {
 		if p, err := c.plan(c.learner.Graph(), c.levels(), false); err == nil {
-			return c.theta(c.allowed(p.allocation)), true
+			return c.Theta(c.allowed(p.Allocation)), true
 		}
 	}
-	return c.theta(c.advice), true
+	return c.Theta(c.advice), true
 }
 
 // Tell reports a snapshot taken with theta applied; [dag.Stats.Tasks] overrides
@@ -160,20 +161,20 @@ func (c *Controller) Best() ([]float64, bool) {
 // [streamopt.ErrNoData]. The error of a user's [dag.Func] that gives no usable rate
 // is not returned, but holds the job still and shows in the Decision.
 func (c *Controller) Tell(theta []float64, s dag.Snapshot) error {
-	if err := errors.Join(c.space.Check(theta), c.graph.Check(s)); err != nil {
+	if err := errors.Join(c.Layout.Space.Check(theta), c.graph.Check(s)); err != nil {
 		return fmt.Errorf("dragster: %w", err)
 	}
 	stats, usable := c.read(s)
 	if !usable && s.Void == "" {
 		return fmt.Errorf("dragster: no node's In or Out is known: %w", streamopt.ErrNoData)
 	}
-	ran := c.allocation(theta)
+	ran := c.Allocation(theta)
 	for i := range ran {
 		if stats[i].Tasks > 0 {
-			ran[i].tasks = min(stats[i].Tasks, maxTasks)
+			ran[i].Tasks = min(stats[i].Tasks, layout.MaxTasks)
 		}
 	}
-	c.rejected.Remove(c.theta(ran))
+	c.rejected.Remove(c.Theta(ran))
 	pending := c.followUp(ran)
 	c.advance(ran, s)
 	if s.Void != "" {
@@ -193,7 +194,7 @@ func (c *Controller) Tell(theta []float64, s dag.Snapshot) error {
 
 // followUp reports whether a proposal is still waiting to be carried out. One that
 // has waited too long is dropped, and no other is made for a while.
-func (c *Controller) followUp(ran allocation) (pending bool) {
+func (c *Controller) followUp(ran layout.Allocation) (pending bool) {
 	proposed := c.asked && c.span > 0 && c.advice != nil && !slices.Equal(c.advice, c.running)
 	switch {
 	case !proposed:
@@ -212,11 +213,11 @@ func (c *Controller) followUp(ran allocation) (pending bool) {
 // Reject reports that theta cannot run. If it was the proposal, the next one lies
 // between it and what runs.
 func (c *Controller) Reject(theta []float64) error {
-	if err := c.space.Check(theta); err != nil {
+	if err := c.Layout.Space.Check(theta); err != nil {
 		return fmt.Errorf("dragster: %w", err)
 	}
 	c.rejected.Add(theta)
-	if c.advice != nil && c.rejected.Has(c.theta(c.advice)) {
+	if c.advice != nil && c.rejected.Has(c.Theta(c.advice)) {
 		c.advise(c.advice, c.verdict)
 	}
 	return nil

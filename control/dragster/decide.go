@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/internal/ablation"
+	"github.com/streamopt/streamopt/internal/layout"
 )
 
 const (
@@ -33,7 +34,7 @@ func (c *Controller) decide(seen bool) {
 }
 
 // conclude advises a unless a change is barred. If a is nil, the job stays for the reason in v.
-func (c *Controller) conclude(a allocation, v verdict, err error) {
+func (c *Controller) conclude(a layout.Allocation, v verdict, err error) {
 	switch barred := c.barred(); {
 	case err != nil:
 		c.hold(verdict{reason: void, limit: byFunc})
@@ -53,7 +54,7 @@ func (c *Controller) resize(g *dag.Graph) {
 		c.hold(verdict{reason: steady})
 		return
 	}
-	c.advise(p.allocation, verdict{reason: forced, limit: p.limit})
+	c.advise(p.Allocation, verdict{reason: forced, limit: p.limit})
 }
 
 // An outlook compares what runs with the plan for the present load.
@@ -70,20 +71,20 @@ func (c *Controller) outlook(g *dag.Graph) (outlook, error) {
 	if err != nil {
 		return outlook{}, err
 	}
-	now := c.downstream(c.supply(c.running, demand))
+	now := c.Downstream(c.supply(c.running, demand))
 	behind := c.behind(needs, now)
 	o := outlook{short: slices.Min(now) < 1, behind: len(behind) > 0}
 	if o.plan, err = c.plan(g, c.targets(c.levels()), !o.behind); err != nil || !o.behind {
 		return o, err
 	}
-	then := c.downstream(c.supply(o.allocation, demand))
+	then := c.Downstream(c.supply(o.Allocation, demand))
 	for _, k := range behind {
 		change := known(then[k]/now[k] - 1)
 		o.gain, o.loss = max(o.gain, change), max(o.loss, -change)
 	}
 	switch {
 	case o.limit == byBudget:
-		o.gain = max(0, c.sureGain(o.allocation, demand))
+		o.gain = max(0, c.sureGain(o.Allocation, demand))
 	case o.gain < leastGain, o.limit == byCeiling && o.gain < flatTolerance:
 		o.gain = 0
 	}
@@ -97,21 +98,21 @@ func (o outlook) futile() bool {
 }
 
 // weigh returns the allocation to change to, or nil if no change pays.
-func (c *Controller) weigh(g *dag.Graph, seen bool) (allocation, verdict, error) {
+func (c *Controller) weigh(g *dag.Graph, seen bool) (layout.Allocation, verdict, error) {
 	o, err := c.outlook(g)
 	if err != nil {
 		return nil, verdict{}, err
 	}
 	c.retryCeiling(o.behind && o.limit == byCeiling)
 	if c.gainPays(o) {
-		return c.keepRecent(o.allocation), verdict{reason: scaleUp, limit: o.limit}, nil
+		return c.keepRecent(o.Allocation), verdict{reason: scaleUp, limit: o.limit}, nil
 	}
 	v := c.holding(o)
 	if !seen || v.reason == stuck || !c.makes(ablation.ScaleDown) {
 		return nil, v, nil
 	}
-	cost := c.cost(o.allocation)
-	if cost >= c.cost(c.running) || o.behind && !o.futile() {
+	cost := c.Cost(o.Allocation)
+	if cost >= c.Cost(c.running) || o.behind && !o.futile() {
 		c.surplus = nil
 		return nil, v, nil
 	}
@@ -134,25 +135,25 @@ func (c *Controller) gainPays(o outlook) bool {
 }
 
 // keepRecent keeps a scale-up from shrinking other operators ahead of ScaleDownDelay.
-func (c *Controller) keepRecent(a allocation) allocation {
+func (c *Controller) keepRecent(a layout.Allocation) layout.Allocation {
 	if c.cfg.ScaleDownDelay == 0 {
 		return a
 	}
 	kept := slices.Clone(a)
 	for i, s := range c.running {
-		if c.ops[i].cost(s) > c.ops[i].cost(a[i]) {
+		if c.Ops[i].Cost(s) > c.Ops[i].Cost(a[i]) {
 			kept[i] = s
 		}
 	}
-	if c.fits(kept, c.budget) {
+	if c.Fits(kept, c.budget) {
 		return kept
 	}
 	return a
 }
 
 // shrink returns a cheaper allocation if one has paid for its restart, and else v.
-func (c *Controller) shrink(g *dag.Graph, v verdict) (allocation, verdict, error) {
-	price, cost := c.reluctance()*c.price(), c.cost(c.running)
+func (c *Controller) shrink(g *dag.Graph, v verdict) (layout.Allocation, verdict, error) {
+	price, cost := c.reluctance()*c.price(), c.Cost(c.running)
 	if !c.makes(ablation.RestartPrice) {
 		price = 0
 	}
@@ -176,10 +177,10 @@ func (c *Controller) shrink(g *dag.Graph, v verdict) (allocation, verdict, error
 		}
 	}
 	p, err := c.plan(g, c.targets(base), true)
-	if err != nil || c.cost(p.allocation) >= cost {
+	if err != nil || c.Cost(p.Allocation) >= cost {
 		return nil, v, err
 	}
-	return p.allocation, verdict{reason: scaleDown, limit: p.limit}, nil
+	return p.Allocation, verdict{reason: scaleDown, limit: p.limit}, nil
 }
 
 func (c *Controller) falling(l load) bool { return l.growth(c.span) < 0 && c.makes(ablation.Trend) }

@@ -108,7 +108,7 @@ func (c *Controller) Decision() streamopt.Decision {
 	if c.span == 0 || c.advice == nil {
 		return d
 	}
-	d.Predicted = map[string]float64{"cost": c.cost(c.advice), "restart": c.restartTime(), "lag": 0}
+	d.Predicted = map[string]float64{"cost": c.Cost(c.advice), "restart": c.restartTime(), "lag": 0}
 	g := c.learner.Graph()
 	demand, err := c.demand(g, c.levels())
 	targets, targetErr := c.demand(g, c.targets(c.levels()))
@@ -116,14 +116,14 @@ func (c *Controller) Decision() streamopt.Decision {
 		return d
 	}
 	wanted, shares := c.size(targets, 1, c.caution())
-	if shortfall := c.cost(wanted) - c.budget; c.verdict.limit == byBudget && shortfall > 0 {
+	if shortfall := c.Cost(wanted) - c.budget; c.verdict.limit == byBudget && shortfall > 0 {
 		d.Predicted["shortfall"] = shortfall
 	}
-	for i := range c.ops {
+	for i := range c.Ops {
 		part := c.explain(i, demand[i], targets[i])
 		if shares[i] < 1 {
 			part.Limit = limits[c.shortage(i)].word
-		} else if c.verdict.limit == byBudget && c.ops[i].cost(wanted[i]) > c.ops[i].cost(c.advice[i]) {
+		} else if c.verdict.limit == byBudget && c.Ops[i].Cost(wanted[i]) > c.Ops[i].Cost(c.advice[i]) {
 			part.Limit = l.word
 		}
 		for _, name := range [...]string{"lag", "utilization"} {
@@ -136,18 +136,18 @@ func (c *Controller) Decision() streamopt.Decision {
 
 // explain returns the part of the decision that is about operator i.
 func (c *Controller) explain(i int, demand, target float64) streamopt.Decision {
-	o, curve, from, to := &c.ops[i], &c.curves[i], c.running[i], c.advice[i]
+	o, curve, from, to := &c.Ops[i], &c.curves[i], c.running[i], c.advice[i]
 	d := streamopt.Decision{
-		Subject: o.name, Reason: "keep",
-		Detail:    fmt.Sprintf("%d tasks for %.4g records/s", to.tasks, demand),
-		Predicted: map[string]float64{"tasks": float64(to.tasks), "running": float64(from.tasks)},
+		Subject: o.Name, Reason: "keep",
+		Detail:    fmt.Sprintf("%d tasks for %.4g records/s", to.Tasks, demand),
+		Predicted: map[string]float64{"tasks": float64(to.Tasks), "running": float64(from.Tasks)},
 	}
 	switch {
 	case from != to:
-		if d.Reason = "grow"; o.cost(to) < o.cost(from) {
+		if d.Reason = "grow"; o.Cost(to) < o.Cost(from) {
 			d.Reason = "shrink"
 		}
-		d.Detail = fmt.Sprintf("from %d to %s", from.tasks, d.Detail)
+		d.Detail = fmt.Sprintf("from %d to %s", from.Tasks, d.Detail)
 	case o.Pinned:
 		d.Reason = "pinned"
 	case demand < minRate:
@@ -174,7 +174,7 @@ func (c *Controller) explain(i int, demand, target float64) streamopt.Decision {
 	if skew := c.traffic[i].skew; skew > 0 {
 		figure("skew", skew)
 	}
-	if k := slices.Index(c.sources, i); k >= 0 {
+	if k := slices.Index(c.Sources, i); k >= 0 {
 		figure("lag", c.loads[k].lag())
 	}
 	return d

@@ -3,6 +3,9 @@ package dragster
 import (
 	"math"
 	"slices"
+
+	"github.com/streamopt/streamopt/internal/change"
+	"github.com/streamopt/streamopt/internal/layout"
 )
 
 const (
@@ -41,7 +44,7 @@ const (
 
 // A cell pools the capacity samples of one setting.
 type cell struct {
-	setting
+	layout.Setting
 	mean    float64 // of the logarithm of records a second
 	samples float64
 	idle    float64 // the mean share of time not at work
@@ -60,7 +63,7 @@ type meter struct {
 	cells    []cell  // the least recently used first
 	noise    float64 // the variance of a sample at half load or more
 	full     float64 // the busy time that it shows when saturated
-	up, down float64 // the CUSUM's sums
+	detector change.Detector
 	flatAt   int     // the task count that was found to gain nothing, or 0
 	tracking int     // samples left in which doubted cells follow the present one
 	warming  int     // samples left in which the operator may still be warming up
@@ -112,11 +115,11 @@ func (m *meter) settle(x sample, predicted float64) (believed []sample) {
 }
 
 // add pools a sample taken at s. With detect, it also looks for a change of speed.
-func (m *meter) add(s setting, x sample, detect bool) {
+func (m *meter) add(s layout.Setting, x sample, detect bool) {
 	c := m.use(s)
 	if c.samples == 0 || c.doubted {
-		*c = cell{setting: s, mean: x.log, samples: 1, idle: x.idle}
-		m.up, m.down, m.tracking = 0, 0, 0
+		*c = cell{Setting: s, mean: x.log, samples: 1, idle: x.idle}
+		m.detector, m.tracking = change.Detector{}, 0
 		return
 	}
 	miss, idler := x.log-c.mean, c.idler(x)
@@ -125,12 +128,12 @@ func (m *meter) add(s setting, x sample, detect bool) {
 	switch {
 	case detect && m.alarm(z):
 		m.changed(c, x)
-		if s.tasks < m.flatAt && m.full == 1 {
+		if s.Tasks < m.flatAt && m.full == 1 {
 			m.retry(s) // what looked flat may have been this very change
 		}
 	case detect && math.Abs(z) > outlier, idler > idleBand:
 		// The cell knows better.
-	case idler < -idleBand && m.up+m.down < changeSlack:
+	case idler < -idleBand && math.Abs(m.detector.Evidence()) < changeSlack/(outlier-1.0):
 		c.samples, c.idle = 1, x.idle
 		m.move(c, miss)
 	case idler >= -idleBand:
@@ -157,33 +160,32 @@ func (m *meter) findFlat(width func(tasks int) float64) {
 	if now.idle > 1-bottleneckBusy {
 		return
 	}
-	for i := len(m.cells) - 2; i >= 0 && m.cells[i].tasks < m.cells[i+1].tasks && m.cells[i].knobs == now.knobs; i-- {
+	for i := len(m.cells) - 2; i >= 0 && m.cells[i].Tasks < m.cells[i+1].Tasks && m.cells[i].Knobs == now.Knobs; i-- {
 		before := m.cells[i]
 		before.doubted = false // a change has moved both alike
-		ratio := width(now.tasks) / width(before.tasks)
+		ratio := width(now.Tasks) / width(before.Tasks)
 		gain := now.mean - before.mean + math.Sqrt(m.variance(now)+m.variance(before))
 		if ratio >= flatRatio && gain < min(flatSlope*math.Log(ratio), flatGain) {
-			m.flatAt = now.tasks
+			m.flatAt = now.Tasks
 		}
 	}
 }
 
 // retry forgets a ceiling, and with it the curve but for the cell of s.
-func (m *meter) retry(s setting) {
-	m.flatAt, m.cells = 0, slices.DeleteFunc(m.cells, func(c cell) bool { return c.setting != s })
+func (m *meter) retry(s layout.Setting) {
+	m.flatAt, m.cells = 0, slices.DeleteFunc(m.cells, func(c cell) bool { return c.Setting != s })
 }
 
 // pool adds a sample as the paper does: all count alike, and none is forgotten.
-func (m *meter) pool(s setting, x sample) {
+func (m *meter) pool(s layout.Setting, x sample) {
 	c := m.use(s)
 	c.samples++
 	c.mean += (x.log - c.mean) / c.samples
 }
 
 func (m *meter) alarm(z float64) bool {
-	z = clamp(z, -outlier, outlier)
-	m.up, m.down = max(0, m.up+z-changeSlack), max(0, m.down-z-changeSlack)
-	return max(m.up, m.down) > changeAlarm
+	m.detector.Add(z)
+	return math.Abs(m.detector.Evidence()) > changeAlarm/(outlier-1.0)
 }
 
 // changed starts c afresh from x. The rest of the curve keeps its shape.
@@ -192,7 +194,7 @@ func (m *meter) changed(c *cell, x sample) {
 		m.cells[i].doubted = true
 	}
 	c.samples, c.idle, c.doubted = 1, x.idle, false
-	m.up, m.down, m.tracking = 0, 0, trackingSamples
+	m.detector, m.tracking = change.Detector{}, trackingSamples
 	m.move(c, x.log-c.mean)
 }
 
@@ -207,9 +209,9 @@ func (m *meter) move(c *cell, by float64) {
 }
 
 // use returns the cell of s, which is empty if s is new, as the most recently used.
-func (m *meter) use(s setting) *cell {
-	c := cell{setting: s}
-	if i := slices.IndexFunc(m.cells, func(c cell) bool { return c.setting == s }); i >= 0 {
+func (m *meter) use(s layout.Setting) *cell {
+	c := cell{Setting: s}
+	if i := slices.IndexFunc(m.cells, func(c cell) bool { return c.Setting == s }); i >= 0 {
 		c = m.cells[i]
 		m.cells = slices.Delete(m.cells, i, i+1)
 	}
@@ -227,10 +229,14 @@ func (m *meter) redundant() (index int) {
 	closest := math.Inf(1)
 	for i, a := range m.cells {
 		for _, b := range m.cells[i+1:] {
-			if ratio := float64(max(a.tasks, b.tasks)) / float64(min(a.tasks, b.tasks)); a.knobs == b.knobs && ratio < closest {
+			if ratio := float64(max(a.Tasks, b.Tasks)) / float64(min(a.Tasks, b.Tasks)); a.Knobs == b.Knobs && ratio < closest {
 				index, closest = i, ratio
 			}
 		}
 	}
 	return index
 }
+
+func clamp(x, lo, hi float64) float64 { return min(max(x, lo), hi) }
+
+func square(x float64) float64 { return x * x }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/internal/ablation"
+	"github.com/streamopt/streamopt/internal/layout"
 )
 
 const (
@@ -37,13 +38,13 @@ type traffic struct {
 
 // read returns the figures of each operator, and whether any has a known rate.
 func (c *Controller) read(s dag.Snapshot) (all []dag.Stats, usable bool) {
-	all = make([]dag.Stats, len(c.ops))
+	all = make([]dag.Stats, len(c.Ops))
 	for i := range all {
-		stats, ok := s.Nodes[c.ops[i].name]
+		stats, ok := s.Nodes[c.Ops[i].Name]
 		if !ok {
 			stats = dag.Unknown()
 		}
-		if c.ops[i].source && !(stats.In > 0) && stats.Out > 0 {
+		if c.Ops[i].Source && !(stats.In > 0) && stats.Out > 0 {
 			stats.In = stats.Out // as dag.Learner reads it
 		}
 		if stats.In == 0 && !(stats.Arrival > 0) && stats.Backlog <= crumbs {
@@ -58,7 +59,7 @@ func (c *Controller) read(s dag.Snapshot) (all []dag.Stats, usable bool) {
 }
 
 // advance lets the snapshot's time pass, and notes a restart.
-func (c *Controller) advance(ran allocation, s dag.Snapshot) {
+func (c *Controller) advance(ran layout.Allocation, s dag.Snapshot) {
 	span, gap := s.Span.Seconds(), s.Gap.Seconds()
 	c.timers.pass(span + gap)
 	for i := range c.loads {
@@ -95,20 +96,20 @@ func (c *Controller) observe(s dag.Snapshot, stats []dag.Stats) (seen bool) {
 	}
 	seen = true
 	warming, starved := c.warming(), false
-	for k, i := range c.sources {
+	for k, i := range c.Sources {
 		l := &c.loads[k]
 		seen = l.observe(stats[i], s.Span.Seconds(), s.Gap.Seconds(), busy >= saturatedBusy, warming) && seen
 		l.stalled = l.backlog > 0 && stats[i].In == 0
 		starved = starved || l.starved > 0
 	}
 	// Under lag, what the bottleneck processes is its capacity, whatever its meter says.
-	saturated := make([]bool, len(c.ops))
+	saturated := make([]bool, len(c.Ops))
 	if starved && busy >= bottleneckBusy && c.meters[busiest].full == 1 {
 		saturated[busiest] = true
 	} else if starved {
 		c.findHidden(stats, saturated, busy >= bottleneckBusy)
 	}
-	for i := range c.ops {
+	for i := range c.Ops {
 		c.measure(i, stats, saturated[i], busiest >= 0)
 	}
 	return seen
@@ -139,13 +140,13 @@ func (c *Controller) warming() bool {
 // cause could be an operator without a meter, the source is stalled instead.
 func (c *Controller) findHidden(stats []dag.Stats, saturated []bool, explained bool) {
 	blind := slices.ContainsFunc(stats, func(s dag.Stats) bool { return math.IsNaN(s.Busy) })
-	for k, i := range c.sources {
+	for k, i := range c.Sources {
 		l := &c.loads[k]
 		if l.starved < hiddenRun || l.stalled {
 			continue
 		}
-		for stats[i].BackPressure >= throttled && len(c.ops[i].outputs) > 0 {
-			i = slices.MaxFunc(c.ops[i].outputs, func(a, b int) int { return comparePressure(stats[a], stats[b]) })
+		for stats[i].BackPressure >= throttled && len(c.Ops[i].Outputs) > 0 {
+			i = slices.MaxFunc(c.Ops[i].Outputs, func(a, b int) int { return comparePressure(stats[a], stats[b]) })
 		}
 		m, s := &c.meters[i], stats[i]
 		switch doubted := m.full < 1; {
@@ -206,7 +207,7 @@ func (c *Controller) measure(i int, all []dag.Stats, saturated, moving bool) {
 		m.add(c.running[i], x, c.makes(ablation.Change))
 	}
 	if len(m.cells) > 0 && c.published == nil && c.makes(ablation.Ceiling) {
-		m.findFlat(c.ops[i].width)
+		m.findFlat(c.Ops[i].Width)
 	}
 	c.curves[i].fit(m)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/gpucb"
+	"github.com/streamopt/streamopt/internal/layout"
 	"github.com/streamopt/streamopt/internal/state"
 	"github.com/streamopt/streamopt/saddle"
 )
@@ -32,8 +33,8 @@ type published struct {
 	round  int
 }
 
-func newPublished(l *layout, m Method) (*published, error) {
-	n, primal := len(l.ops), saddle.Minimize
+func newPublished(l *layout.Layout, m Method) (*published, error) {
+	n, primal := len(l.Ops), saddle.Minimize
 	if m == GradientDescent {
 		primal = saddle.GradientStep
 	}
@@ -53,13 +54,13 @@ func (c *Controller) decideAsPublished() {
 	c.conclude(a, v, err)
 }
 
-func (c *Controller) playSlot() (allocation, error) {
+func (c *Controller) playSlot() (layout.Allocation, error) {
 	p, g := c.published, c.learner.Graph()
 	rates := make([]float64, len(c.loads))
 	for k, l := range c.loads {
 		rates[k] = min(l.latest+l.backlog/c.cfg.CatchUp.Seconds(), maxRate)
 	}
-	arrival := c.arrival(rates)
+	arrival := c.Spread(rates)
 	full, err := g.Flow(arrival, nil)
 	if err != nil {
 		return nil, err
@@ -74,14 +75,14 @@ func (c *Controller) playSlot() (allocation, error) {
 	}
 	a := slices.Clone(c.running)
 	for i, target := range p.solver.Point() {
-		if c.ops[i].Pinned || !c.curves[i].known() {
+		if c.Ops[i].Pinned || !c.curves[i].known() {
 			continue
 		}
 		// Cells count records taken in, and level 1 records emitted.
 		unit := p.units[i] * full.In[i] / full.Demand[i]
 		if !(unit >= minRate && unit <= maxRate) {
-			a[i] = c.ops[i].options[0]
-		} else if a[i], err = c.ops[i].track(c.meters[i].cells, unit, gpucb.Track(target, schedule(p.round))); err != nil {
+			a[i] = c.Ops[i].Options[0]
+		} else if a[i], err = trackTarget(&c.Ops[i], c.meters[i].cells, unit, gpucb.Track(target, schedule(p.round))); err != nil {
 			return nil, err
 		}
 	}
@@ -137,49 +138,49 @@ func (p *published) setTargets(g *dag.Graph, arrival []float64, full *dag.Flow) 
 }
 
 // track is level 2: the option that scores highest under a GP of capacity in some unit.
-func (o *operator) track(cells []cell, unit float64, rule gpucb.Rule) (setting, error) {
+func trackTarget(o *layout.Operator, cells []cell, unit float64, rule gpucb.Rule) (layout.Setting, error) {
 	gp, err := gpucb.NewGP(gpucb.Prior{Kernel: gpucb.Kernel{
 		Family: gpucb.SquaredExponential, Scales: slices.Repeat([]float64{publishedScale}, 1+len(o.Knobs)),
 	}})
 	if err != nil {
-		return setting{}, err
+		return layout.Setting{}, err
 	}
 	for _, c := range cells {
 		y := min(math.Exp(c.mean)/unit, maxRate)
-		if err := gp.Add(o.unitPoint(c.setting), y, square(publishedNoise*y)/c.samples); err != nil {
-			return setting{}, err
+		if err := gp.Add(unitPoint(o, c.Setting), y, square(publishedNoise*y)/c.samples); err != nil {
+			return layout.Setting{}, err
 		}
 	}
-	points := make([][]float64, len(o.options))
-	for i, s := range o.options {
-		points[i] = o.unitPoint(s)
+	points := make([][]float64, len(o.Options))
+	for i, s := range o.Options {
+		points[i] = unitPoint(o, s)
 	}
 	predictions, err := gp.PredictAll(nil, points)
-	return o.options[max(0, rule.Select(predictions))], err
+	return o.Options[max(0, rule.Select(predictions))], err
 }
 
 // unitPoint returns s as shares of the largest setting.
-func (o *operator) unitPoint(s setting) []float64 {
-	x := []float64{float64(s.tasks) / float64(o.MaxTasks)}
+func unitPoint(o *layout.Operator, s layout.Setting) []float64 {
+	x := []float64{float64(s.Tasks) / float64(o.MaxTasks)}
 	for k, knob := range o.Knobs {
-		x = append(x, s.knobs[k]/slices.Max(knob.Levels))
+		x = append(x, s.Knobs[k]/slices.Max(knob.Levels))
 	}
 	return x
 }
 
 // project moves the task counts of a to the nearest within the budget.
-func (c *Controller) project(a allocation) (allocation, error) {
-	a = c.bounded(a)
-	region, tasks, least := saddle.Region{Budget: c.budget}, c.theta(a)[:len(a)], slices.Clone(a)
+func (c *Controller) project(a layout.Allocation) (layout.Allocation, error) {
+	a = c.Bounded(a)
+	region, tasks, least := saddle.Region{Budget: c.budget}, c.Theta(a)[:len(a)], slices.Clone(a)
 	for i, s := range a {
-		if !c.ops[i].Pinned {
-			least[i].tasks = c.ops[i].MinTasks
+		if !c.Ops[i].Pinned {
+			least[i].Tasks = c.Ops[i].MinTasks
 		}
-		region.Lower, region.Upper = append(region.Lower, float64(least[i].tasks)), append(region.Upper, tasks[i])
-		region.Prices = append(region.Prices, c.ops[i].cost(s)/tasks[i])
+		region.Lower, region.Upper = append(region.Lower, float64(least[i].Tasks)), append(region.Upper, tasks[i])
+		region.Prices = append(region.Prices, c.Ops[i].Cost(s)/tasks[i])
 	}
-	if c.cfg.SharedSlots || c.budget == 0 || c.cost(least) > c.budget { // the paper knows no such cost or case
-		return c.legal(a, c.budget), nil
+	if c.cfg.SharedSlots || c.budget == 0 || c.Cost(least) > c.budget { // the paper knows no such cost or case
+		return c.Legal(a, c.budget), nil
 	}
 	tasks, err := region.Project(tasks)
 	if err != nil {
@@ -188,13 +189,13 @@ func (c *Controller) project(a allocation) (allocation, error) {
 	// Round down, then up again while the budget lasts, the largest remainders first.
 	remainders, order := make([]float64, len(a)), make([]int, len(a))
 	for i, n := range tasks {
-		a[i].tasks, remainders[i] = int(n), math.Floor(n)-n
+		a[i].Tasks, remainders[i] = int(n), math.Floor(n)-n
 	}
 	floats.ArgsortStable(remainders, order)
-	left := c.budget*costSlack - c.cost(a)
+	left := c.budget*layout.Slack - c.Cost(a)
 	for k, i := range order {
 		if remainders[k] < 0 && region.Prices[i] <= left {
-			a[i].tasks, left = a[i].tasks+1, left-region.Prices[i]
+			a[i].Tasks, left = a[i].Tasks+1, left-region.Prices[i]
 		}
 	}
 	return a, nil

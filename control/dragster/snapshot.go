@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/streamopt/streamopt/internal/layout"
 	"github.com/streamopt/streamopt/internal/reject"
 	"github.com/streamopt/streamopt/internal/state"
 )
@@ -23,7 +24,7 @@ func (c *Controller) MarshalBinary() ([]byte, error) {
 // about it, and a pending proposal is dropped. A snapshot with no such operator is
 // refused.
 func (c *Controller) UnmarshalBinary(data []byte) error {
-	fresh, err := blank(c.graph, c.cfg, c.layout)
+	fresh, err := blank(c.graph, c.cfg, c.Layout)
 	if err != nil {
 		return err
 	}
@@ -44,16 +45,16 @@ type record struct {
 	name            string
 	knobs           []string
 	source          bool
-	running, advice setting
+	running, advice layout.Setting
 	traffic         traffic
 	meter           meter
 	load            load
 }
 
 func (c *Controller) records() []record {
-	records := make([]record, len(c.ops))
-	for i, o := range c.ops {
-		r := record{name: o.name, source: o.source, running: c.running[i], advice: c.running[i], traffic: c.traffic[i], meter: c.meters[i]}
+	records := make([]record, len(c.Ops))
+	for i, o := range c.Ops {
+		r := record{name: o.Name, source: o.Source, running: c.running[i], advice: c.running[i], traffic: c.traffic[i], meter: c.meters[i]}
 		for _, knob := range o.Knobs {
 			r.knobs = append(r.knobs, knob.Name)
 		}
@@ -62,7 +63,7 @@ func (c *Controller) records() []record {
 		}
 		records[i] = r
 	}
-	for k, i := range c.sources {
+	for k, i := range c.Sources {
 		records[i].load = c.loads[k]
 	}
 	return records
@@ -81,7 +82,7 @@ func (c *Controller) adopt(records []record) (shared int, same bool) {
 		}
 		shared, same = shared+1, same && i == at && r.source == own[i].source
 		c.running[i], c.advice[i], c.traffic[i], c.meters[i] = r.running, r.advice, r.traffic, r.meter
-		if k, ok := slices.BinarySearch(c.sources, i); ok && r.source {
+		if k, ok := slices.BinarySearch(c.Sources, i); ok && r.source {
 			c.loads[k] = r.load
 		}
 	}
@@ -113,7 +114,7 @@ func (c *Controller) fields(s *state.Codec) {
 		c.hold(verdict{reason: warmUp})
 	}
 	if c.span == 0 {
-		c.running = c.allocation(c.cfg.Start)
+		c.running = c.Allocation(c.cfg.Start)
 	}
 }
 
@@ -121,7 +122,7 @@ func (c *Controller) fields(s *state.Codec) {
 func (c *Controller) budgetFields(s *state.Codec) {
 	configured, budget := c.cfg.Budget, c.budget
 	s.Finite(&configured)
-	if s.Finite(&budget); configured == c.cfg.Budget && c.checkBudget(budget) == nil {
+	if s.Finite(&budget); configured == c.cfg.Budget && checkBudget(c.Layout, budget) == nil {
 		c.budget = budget
 	}
 }
@@ -151,10 +152,10 @@ func (c *Controller) joint(s *state.Codec) *joint {
 
 func (c *Controller) setJoint(s *state.Codec, j *joint) {
 	c.verdict, c.asked, c.ignored, c.rejected, c.surplus = j.verdict, j.asked, j.ignored, j.rejected, j.surplus
-	if j.exhausted || c.rejected.Has(c.theta(c.advice)) {
+	if j.exhausted || c.rejected.Has(c.Theta(c.advice)) {
 		c.advice = nil
 	}
-	if p := c.published; p != nil && len(j.units) == len(c.ops) {
+	if p := c.published; p != nil && len(j.units) == len(c.Ops) {
 		p.units, p.round = j.units, j.round
 		if err := p.solver.UnmarshalBinary(j.solver); err != nil {
 			s.Failf("%w", err)
@@ -189,9 +190,9 @@ func (j *joint) fields(s *state.Codec, records []record) {
 
 func (r *record) fields(s *state.Codec) {
 	s.String(&r.name)
-	state.Slice(s, &r.knobs, maxKnobs, s.String)
-	r.running.fields(s, len(r.knobs))
-	r.advice.fields(s, len(r.knobs))
+	state.Slice(s, &r.knobs, layout.MaxKnobs, s.String)
+	settingFields(&r.running, s, len(r.knobs))
+	settingFields(&r.advice, s, len(r.knobs))
 	for _, x := range [...]*float64{&r.traffic.in, &r.traffic.skew} {
 		s.Range(x, 0, maxRate)
 	}
@@ -201,16 +202,16 @@ func (r *record) fields(s *state.Codec) {
 	}
 }
 
-func (t *setting) fields(s *state.Codec, knobs int) {
-	s.Int(&t.tasks, 1, maxTasks)
+func settingFields(t *layout.Setting, s *state.Codec, knobs int) {
+	s.Int(&t.Tasks, 1, layout.MaxTasks)
 	for k := range knobs {
-		s.Range(&t.knobs[k], minLevel, maxLevel)
+		s.Range(&t.Knobs[k], layout.MinLevel, layout.MaxLevel)
 	}
 }
 
 func (m *meter) fields(s *state.Codec, knobs int) {
 	state.Slice(s, &m.cells, maxCells, func(c *cell) {
-		c.fields(s, knobs)
+		settingFields(&c.Setting, s, knobs)
 		s.Range(&c.mean, -maxLogRate, maxLogRate)
 		s.Range(&c.samples, 1, maxRate)
 		s.Range(&c.idle, 0, 1)
@@ -218,9 +219,8 @@ func (m *meter) fields(s *state.Codec, knobs int) {
 	})
 	s.Range(&m.noise, square(leastNoise), 1)
 	s.Range(&m.full, leastBusy, 1)
-	s.Range(&m.up, 0, changeAlarm)
-	s.Range(&m.down, 0, changeAlarm)
-	s.Int(&m.flatAt, 0, maxTasks)
+	m.detector.Fields(s)
+	s.Int(&m.flatAt, 0, layout.MaxTasks)
 	s.Int(&m.tracking, 0, trackingSamples)
 	s.Int(&m.warming, 0, warmUpSamples)
 	if s.Float(&m.previous); math.Abs(m.previous) > maxLogRate {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/streamopt/streamopt/internal/layout"
 )
 
 // Limits on what the caller may schedule.
@@ -50,7 +52,7 @@ type Forecast struct {
 // limit. A proposal that no longer fits changes at once. The new budget is saved in
 // snapshots, and lasts until Config.Budget is edited.
 func (c *Controller) SetBudget(budget float64) error {
-	if err := c.checkBudget(budget); err != nil {
+	if err := checkBudget(c.Layout, budget); err != nil {
 		return fmt.Errorf("dragster: the budget %w", err)
 	}
 	c.budget = budget
@@ -58,9 +60,9 @@ func (c *Controller) SetBudget(budget float64) error {
 	return nil
 }
 
-func (l *layout) checkBudget(budget float64) error {
-	if least := l.cheapest(); !(budget >= 0) || math.IsInf(budget, 0) || !l.fits(least, budget) {
-		return fmt.Errorf("is %v, want 0 or a finite number from %v, the cost of the cheapest configuration", budget, l.cost(least))
+func checkBudget(l *layout.Layout, budget float64) error {
+	if least := l.Cheapest(); !(budget >= 0) || math.IsInf(budget, 0) || !l.Fits(least, budget) {
+		return fmt.Errorf("is %v, want 0 or a finite number from %v, the cost of the cheapest configuration", budget, l.Cost(least))
 	}
 	return nil
 }
@@ -102,7 +104,7 @@ func (c *Controller) SetFreezes(windows ...Window) error {
 // Tell on, the job grows just before a load that it could not carry, and does not
 // shrink shortly before one. A forecast below the measured load has no effect.
 func (c *Controller) SetForecast(source string, loads ...Forecast) error {
-	at := slices.Index(c.sources, c.graph.Index(source))
+	at := slices.Index(c.Sources, c.graph.Index(source))
 	if at < 0 {
 		return fmt.Errorf("dragster: the forecast is for %q, which is not a source of the graph", source)
 	}
