@@ -60,10 +60,10 @@ func TestSizesAndDurationsPrintExactly(t *testing.T) {
 
 func TestFaultyStepsAreNamed(t *testing.T) {
 	for want, p := range map[string]streamopt.Param{
-		"its lower bound is -1":                          streamopt.LogInt("a", -1, 5),
-		"its step is 0s":                                 streamopt.Duration("a", 0, time.Second, 0),
+		"its lower bound is -1": streamopt.LogInt("a", -1, 5),
+		"its step is 0s":        streamopt.Duration("a", 0, time.Second, 0),
 		"1 KiB and 1 MiB must be multiples of its step,": streamopt.Bytes("a", 1<<10, 1<<20, 4<<10),
-		"beyond ±2^52":                                   streamopt.Bytes("a", 0, 1<<60, 1),
+		"beyond ±2^52": streamopt.Bytes("a", 0, 1<<60, 1),
 	} {
 		assert.ErrorContains(t, streamopt.Space{p}.Validate(), want)
 	}
