@@ -8,10 +8,12 @@ import (
 	"hash/crc32"
 	"io"
 	"time"
+
+	"github.com/streamopt/streamopt/internal/parallel"
 )
 
 const (
-	journalVersion = 1
+	journalVersion = 2
 	// maxLine bounds a line of a journal. A measurement of 10,000 operators takes a tenth of it.
 	maxLine = 16 << 20
 	// headerStart opens a header and nothing else, so a reader can find one after a torn line.
@@ -39,6 +41,8 @@ type record struct {
 	Event       Event           `json:"event,omitempty"`
 	Time        time.Time       `json:"time,omitzero"`
 	Theta       []float64       `json:"theta,omitempty"`
+	N           int             `json:"n,omitempty"`
+	Trials      [][]float64     `json:"trials,omitempty"`
 	Measurement json.RawMessage `json:"measurement,omitempty"`
 	Decision    Decision        `json:"decision,omitzero"`
 }
@@ -52,7 +56,7 @@ type Journal[M any] struct {
 	opt    Optimizer[M]
 	w      io.Writer
 	headed bool // the last write was whole, and came after a header
-	asked  bool // the pending proposal has been recorded
+	asked  int  // how many proposals have been recorded since the last Tell or Reject
 }
 
 // NewJournal returns a journal of opt that writes to w, with one Write for each event. To continue
@@ -67,14 +71,28 @@ func NewJournal[M any](opt Optimizer[M], w io.Writer) (*Journal[M], error) {
 // Ask records the proposal and its decision, once however often it is asked for.
 func (j *Journal[M]) Ask() ([]float64, error) {
 	theta, err := j.opt.Ask()
-	if err != nil || j.asked {
+	if err != nil || j.asked > 0 {
 		return theta, err
 	}
 	if err := j.write(record{Event: EventAsk, Theta: theta, Decision: j.Decision()}); err != nil {
 		return nil, err
 	}
-	j.asked = true
+	j.asked = 1
 	return theta, nil
+}
+
+// AskN records the n configurations to have running, once however often they are asked for.
+// If the optimizer has no AskN and n is above 1, the error matches [errors.ErrUnsupported].
+func (j *Journal[M]) AskN(n int) ([][]float64, error) {
+	trials, err := parallel.AskN(j.opt, n)
+	if err != nil || j.asked >= n {
+		return trials, err
+	}
+	if err := j.write(record{Event: EventAsk, Theta: trials[0], N: n, Trials: trials, Decision: j.Decision()}); err != nil {
+		return nil, err
+	}
+	j.asked = n
+	return trials, nil
 }
 
 // Tell records a measurement that the optimizer accepts.
@@ -82,7 +100,7 @@ func (j *Journal[M]) Tell(theta []float64, m M) error {
 	if err := j.opt.Tell(theta, m); err != nil {
 		return err
 	}
-	j.asked = false
+	j.asked = 0
 	text, err := json.Marshal(m)
 	if err != nil {
 		return fmt.Errorf("streamopt: journal: %w", err)
@@ -95,7 +113,7 @@ func (j *Journal[M]) Reject(theta []float64) error {
 	if err := j.opt.Reject(theta); err != nil {
 		return err
 	}
-	j.asked = false
+	j.asked = 0
 	return j.write(record{Event: EventReject, Theta: theta})
 }
 

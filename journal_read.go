@@ -25,6 +25,10 @@ type Entry[M any] struct {
 	Theta       []float64
 	Measurement M        // of a tell
 	Decision    Decision // of an ask
+
+	// N and Trials are the argument and the answer of an ask by AskN, whose Theta is the first trial.
+	N      int
+	Trials [][]float64
 }
 
 // ReadJournal yields the events of a journal in order. A line torn by a crash is passed over,
@@ -125,6 +129,12 @@ func (d *journalDecoder[M]) decode(text []byte) (Entry[M], error) {
 		return Entry[M]{}, fmt.Errorf("theta has %d values for %d parameters", len(r.Theta), len(d.header.Params))
 	}
 	entry := Entry[M]{Line: d.line, Event: r.Event, Time: r.Time, Params: slices.Clone(d.header.Params), Theta: r.Theta, Decision: r.Decision}
+	if r.Event == EventAsk {
+		if err := r.checkTrials(); err != nil {
+			return Entry[M]{}, err
+		}
+		entry.N, entry.Trials = r.N, r.Trials
+	}
 	if r.Event == EventTell {
 		if r.Measurement == nil || string(r.Measurement) == "null" {
 			return Entry[M]{}, errors.New("it has no measurement")
@@ -134,6 +144,18 @@ func (d *journalDecoder[M]) decode(text []byte) (Entry[M], error) {
 		}
 	}
 	return entry, nil
+}
+
+func (r record) checkTrials() error {
+	if len(r.Trials) > r.N || r.N > 0 && len(r.Trials) == 0 {
+		return fmt.Errorf("it has %d trials, but n is %d", len(r.Trials), r.N)
+	}
+	for i, trial := range r.Trials {
+		if len(trial) != len(r.Theta) {
+			return fmt.Errorf("trial %d has %d values for %d parameters", i, len(trial), len(r.Theta))
+		}
+	}
+	return nil
 }
 
 var (

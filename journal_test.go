@@ -141,14 +141,16 @@ func TestJournalOutlivesAFailedWrite(t *testing.T) {
 func TestUnsoundJournalIsRefusedWithTheCause(t *testing.T) {
 	const header = `{"journal":"streamopt","version":1,"params":["x"]}` + "\n"
 	for want, text := range map[string]string{
-		"line 1: it has version 2, newer":   `{"journal":"streamopt","version":2}`,
-		"line 1: a journal must begin":      `{"event":"reject","theta":[1]}`,
-		"line 1: it is damaged":             "x,cost",
-		`line 2: unknown event "dance"`:     header + `{"event":"dance"}`,
-		"line 2: theta has 2 values for 1":  header + `{"event":"reject","theta":[1,2]}`,
-		"line 3: it has no measurement":     header + "\r\n" + `{"event":"tell","theta":[1]}`,
-		"line 2: measurement: json: cannot": header + `{"event":"tell","theta":[1],"measurement":{}}`,
-		"line 2: it exceeds the limit":      header + strings.Repeat("x", 33<<20),
+		"line 1: it has version 3, newer":     `{"journal":"streamopt","version":3}`,
+		"line 1: a journal must begin":        `{"event":"reject","theta":[1]}`,
+		"line 1: it is damaged":               "x,cost",
+		`line 2: unknown event "dance"`:       header + `{"event":"dance"}`,
+		"line 2: theta has 2 values for 1":    header + `{"event":"reject","theta":[1,2]}`,
+		"line 2: it has 0 trials, but n is 2": header + `{"event":"ask","theta":[1],"n":2}`,
+		"line 2: trial 1 has 0 values":        header + `{"event":"ask","theta":[1],"n":2,"trials":[[1],[]]}`,
+		"line 3: it has no measurement":       header + "\r\n" + `{"event":"tell","theta":[1]}`,
+		"line 2: measurement: json: cannot":   header + `{"event":"tell","theta":[1],"measurement":{}}`,
+		"line 2: it exceeds the limit":        header + strings.Repeat("x", 33<<20),
 	} {
 		_, err := streamopt.Replay(strings.NewReader(text), &counter{})
 		assert.ErrorContains(t, err, want)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/streamopt/streamopt/internal/parallel"
 )
 
 // Replay warm-starts opt with the measurements and rejections of a journal, and returns how many
@@ -13,7 +15,7 @@ import (
 // opt keeps what came before it.
 func Replay[M any](r io.Reader, opt Optimizer[M]) (int, error) { return replay(r, opt, false) }
 
-// Audit is Replay that also repeats every Ask, and fails at the first proposal that differs from
+// Audit is Replay that also repeats every Ask and AskN, and fails at the first proposal that differs from
 // the journal's. Given a new optimizer with the recorded one's Config, on the same platform and
 // release, it proves that the decisions follow from the measurements, and rebuilds the state exactly.
 func Audit[M any](r io.Reader, opt Optimizer[M]) (int, error) { return replay(r, opt, true) }
@@ -35,7 +37,7 @@ func replay[M any](r io.Reader, opt Optimizer[M], audit bool) (passed int, err e
 		case entry.Event == EventReject:
 			err = opt.Reject(theta)
 		case audit:
-			err = expectAsk(opt, theta)
+			err = expectAsk(opt, entry, names)
 		}
 		if err == nil && entry.Event != EventAsk {
 			passed++
@@ -46,12 +48,29 @@ func replay[M any](r io.Reader, opt Optimizer[M], audit bool) (passed int, err e
 	return passed, nil
 }
 
-func expectAsk[M any](opt Optimizer[M], recorded []float64) error {
-	theta, err := opt.Ask()
-	if err == nil && !slices.Equal(theta, recorded) {
-		return fmt.Errorf("the optimizer asks for %v, but the journal has %v", theta, recorded)
+// expectAsk repeats the entry's Ask or AskN on an optimizer with the named parameters.
+func expectAsk[M any](opt Optimizer[M], entry Entry[M], names []string) error {
+	recorded := entry.Trials
+	if entry.N == 0 {
+		recorded = [][]float64{entry.Theta}
 	}
-	return err
+	trials, err := parallel.AskN(opt, max(entry.N, 1))
+	if err != nil {
+		return err
+	}
+	if len(trials) != len(recorded) {
+		return fmt.Errorf("the optimizer asks for %d configurations, but the journal has %d", len(trials), len(recorded))
+	}
+	for i, theta := range trials {
+		want, err := reorder(recorded[i], entry.Params, names)
+		if err != nil {
+			return err
+		}
+		if !slices.Equal(theta, want) {
+			return fmt.Errorf("the optimizer asks for %v, but the journal has %v", theta, want)
+		}
+	}
+	return nil
 }
 
 // reorder takes theta from the order of one list of names to that of another, if both are known.

@@ -6,26 +6,34 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 )
 
-// defaultMaxMisses rides out a restart or a gap in the metrics, yet ends a run on a dead system.
-const defaultMaxMisses = 10
+const (
+	// defaultMaxMisses rides out a restart or a gap in the metrics, yet ends a run on a dead system.
+	defaultMaxMisses = 10
+	// maxParallel is far more copies of a system than a search can make use of.
+	maxParallel = 1024
+)
 
 // Settings limit and observe a [Run]. The zero value runs until the context ends.
 type Settings struct {
 	_ [0]func()
 
+	// Parallel is how many measurements to keep going at once, up to 1,024. Above 1, the optimizer
+	// needs an AskN method, as gpucb's have, and measure is called on several goroutines; [Slot]
+	// tells them apart. The optimizer and the hooks stay on Run's own. Zero means 1.
+	Parallel int
 	// MaxMeasurements limits the calls of measure, whatever they return. Zero is no limit.
 	MaxMeasurements int
 	// MaxDuration limits the whole run, and cancels the measurement under way. Zero is no limit.
 	MaxDuration time.Duration
 	// Timeout cancels a single measurement, which then counts as a miss. Zero is no limit.
 	Timeout time.Duration
-	// MaxMisses is how many measurements in a row may give no data before the run fails. Zero means 10.
+	// MaxMisses is how many measurements in a row, in one slot, may give no data before the run fails.
+	// Zero means 10.
 	MaxMisses int
-	// RetryDelay is the pause after a miss.
+	// RetryDelay is the pause in a slot after a miss.
 	RetryDelay time.Duration
 	// Progress, if set, is called after every measurement.
 	Progress func(Step)
@@ -40,7 +48,7 @@ type Counts struct {
 	Measurements int // calls of measure
 	Rejected     int // of those, the ones that ended in ErrInfeasible
 	Missed       int // of those, the ones that ended in ErrNoData or timed out
-	Changes      int // of those, the ones whose configuration differed from the one before
+	Changes      int // of those, the ones whose configuration differed from the one before in their slot
 }
 
 // A Step describes one measurement of a run. Its slices belong to the receiver.
@@ -48,7 +56,7 @@ type Step struct {
 	Counts // so far, this step included
 
 	Theta    []float64     // the configuration measured
-	Decision Decision      // why it was chosen, if the optimizer has a Decision method
+	Decision Decision      // why it was chosen, if the optimizer says so
 	Err      error         // why nothing was learned from it, or nil
 	Best     []float64     // the optimizer's Best afterwards, or nil
 	Elapsed  time.Duration // since the run began
@@ -96,12 +104,15 @@ type Result struct {
 // Run asks, measures and tells, on the calling goroutine. With zero Settings it runs until ctx
 // ends, and then returns the context's error. It returns what it has even with an error, and opt
 // keeps what it learned, so another Run carries on from there.
+//
+// With Settings.Parallel, results are told as they come in. When such a run ends early it cancels
+// the measurements under way, waits for them, and still tells any that succeed.
 func Run[M any](ctx context.Context, opt Optimizer[M], measure Measure[M], s Settings) (Result, error) {
 	if ctx == nil || opt == nil || measure == nil {
 		return Result{Stopped: StopFailed}, errors.New("streamopt: Run needs a context, an optimizer and a measure function")
 	}
-	r := runner[M]{opt: opt, measure: measure, Settings: s, began: time.Now()}
-	stopped, err := r.loop(ctx)
+	r := runner[M]{opt: opt, space: spaceOf(opt), measure: measure, Settings: s, began: time.Now()}
+	stopped, err := r.run(ctx)
 	if err != nil {
 		err = fmt.Errorf("streamopt: %w", err)
 	}
@@ -110,7 +121,10 @@ func Run[M any](ctx context.Context, opt Optimizer[M], measure Measure[M], s Set
 }
 
 func (s Settings) validate() error {
-	return cmp.Or(
+	if s.Parallel > maxParallel {
+		return fmt.Errorf("Settings.Parallel is %d; the limit is %d", s.Parallel, maxParallel)
+	}
+	return cmp.Or(notNegative("Parallel", s.Parallel),
 		notNegative("MaxMeasurements", s.MaxMeasurements), notNegative("MaxDuration", s.MaxDuration),
 		notNegative("Timeout", s.Timeout), notNegative("MaxMisses", s.MaxMisses), notNegative("RetryDelay", s.RetryDelay))
 }
@@ -120,118 +134,4 @@ func notNegative[T int | time.Duration](field string, v T) error {
 		return fmt.Errorf("Settings.%s is %v; it must not be negative", field, v)
 	}
 	return nil
-}
-
-type runner[M any] struct {
-	Settings
-	opt     Optimizer[M]
-	measure Measure[M]
-	began   time.Time
-	counts  Counts
-	misses  int       // in a row
-	last    []float64 // the configuration measured last
-
-	interrupted bool // the run ended in the middle of a measurement
-}
-
-func (r *runner[M]) loop(caller context.Context) (StopReason, error) {
-	if err := r.validate(); err != nil {
-		return StopFailed, err
-	}
-	ctx, cancel := withLimit(caller, r.MaxDuration)
-	defer cancel()
-	for r.interrupted || r.MaxMeasurements == 0 || r.counts.Measurements < r.MaxMeasurements {
-		if r.misses > 0 && r.RetryDelay > 0 {
-			select {
-			case <-time.After(r.RetryDelay):
-			case <-ctx.Done():
-			}
-		}
-		if caller.Err() != nil {
-			return StopCanceled, caller.Err()
-		}
-		if ctx.Err() != nil {
-			return StopDuration, nil
-		}
-		if stopped, err := r.step(ctx); stopped != "" {
-			return stopped, err
-		}
-	}
-	return StopMeasurements, nil
-}
-
-// step takes one measurement, and says whether that ends the run.
-func (r *runner[M]) step(ctx context.Context) (StopReason, error) {
-	theta, err := r.opt.Ask()
-	if errors.Is(err, ErrExhausted) {
-		return StopExhausted, err
-	} else if err != nil {
-		return StopFailed, err
-	}
-	observed := r.Progress != nil || r.Stop != nil
-	step := Step{Theta: slices.Clone(theta)}
-	if observed {
-		step.Decision = decisionOf(r.opt)
-	}
-	if step.Err, err = r.learn(ctx, theta); err != nil {
-		return StopFailed, fmt.Errorf("measurement %d, of %s: %w", r.counts.Measurements, spaceOf(r.opt).Format(theta), err)
-	}
-	if observed && r.report(step) {
-		return StopRule, nil
-	}
-	if r.misses >= cmp.Or(r.MaxMisses, defaultMaxMisses) {
-		return StopNoData, fmt.Errorf("%d misses in a row: %w", r.misses, step.Err)
-	}
-	return "", nil
-}
-
-// learn measures theta and passes the outcome on. A setback is one that the run survives.
-func (r *runner[M]) learn(run context.Context, theta []float64) (setback, fatal error) {
-	r.counts.Measurements++
-	if r.last != nil && !slices.Equal(theta, r.last) {
-		r.counts.Changes++
-	}
-	r.last = slices.Clone(theta)
-
-	ctx, cancel := withLimit(run, r.Timeout)
-	defer cancel()
-	m, err := r.measure(ctx, slices.Clone(theta))
-	switch {
-	case err == nil:
-		err = r.opt.Tell(theta, m)
-	case run.Err() != nil: // cut short, which says nothing about theta
-		r.interrupted = true
-		return err, nil
-	case errors.Is(err, ErrInfeasible):
-		r.counts.Rejected++
-		r.misses = 0
-		return err, r.opt.Reject(theta)
-	case ctx.Err() != nil:
-		err = fmt.Errorf("%w within %v: %w", ErrNoData, r.Timeout, err)
-	}
-	if errors.Is(err, ErrNoData) {
-		r.counts.Missed++
-		r.misses++
-		return err, nil
-	}
-	r.misses = 0
-	return nil, err
-}
-
-// report calls the hooks, and says whether the stop rule fired.
-func (r *runner[M]) report(step Step) bool {
-	step.Counts, step.Elapsed = r.counts, time.Since(r.began)
-	step.Best, _ = r.opt.Best()
-	if r.Progress != nil {
-		r.Progress(step)
-	}
-	return r.Stop != nil && r.Stop(step)
-}
-
-// withLimit is context.WithTimeout where zero is no limit.
-func withLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	if limit == 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, limit)
 }

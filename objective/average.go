@@ -3,14 +3,16 @@ package objective
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/internal/state"
 	"github.com/streamopt/streamopt/internal/wrap"
 )
 
-const averagedKind = "objective.Averaged"
+const (
+	averagedKind    = "objective.Averaged"
+	averagedVersion = 2
+)
 
 // A Window says how many measurements make one mean. It grows additively while the configuration
 // stays, so that a settled system is not upset by a passing disturbance, up to a cap, so that a
@@ -33,16 +35,20 @@ func (w Window) Size(filled int) int {
 // Averaged is an optimizer that is told means of several measurements.
 type Averaged struct {
 	wrapper[float64]
-	window Window
+	window  Window
+	running running[tally]
+}
 
-	running []float64 // the configuration told last
-	filled  int       // whole windows since it changed
-	count   int       // measurements in the open window
-	mean    float64   // of those
+// A tally is what has been measured of a configuration since it began to run.
+type tally struct {
+	filled int     // whole windows
+	count  int     // measurements in the open window
+	mean   float64 // of those
 }
 
 // Average wraps inner so that it is told the mean of each window. If the configuration changes
-// before a window is full, it is told the mean so far.
+// before a window is full, it is told the mean so far. With AskN each configuration has a window
+// of its own.
 func Average(inner streamopt.Optimizer[float64], window Window) (*Averaged, error) {
 	w, err := newWrapper(inner)
 	if err != nil {
@@ -54,56 +60,64 @@ func Average(inner streamopt.Optimizer[float64], window Window) (*Averaged, erro
 	return &Averaged{wrapper: w, window: window}, nil
 }
 
+// Ask returns the wrapped optimizer's proposal.
+func (o *Averaged) Ask() ([]float64, error) { return first(o.AskN(1)) }
+
+// AskN returns the n configurations that the wrapped optimizer wants running. If that has no AskN
+// and n is above 1, the error matches [errors.ErrUnsupported].
+func (o *Averaged) AskN(n int) ([][]float64, error) {
+	trials, err := o.wrapper.AskN(n)
+	if err == nil {
+		o.running.ask(o.space, trials)
+	}
+	return trials, err
+}
+
 // Tell adds a measurement to the window. One that is not finite gives [streamopt.ErrNoData].
 func (o *Averaged) Tell(theta []float64, cost float64) error {
 	if err := cmp.Or(o.checkTheta(theta), checkMeasured("the cost", cost)); err != nil {
 		return err
 	}
-	next := *o
-	if !slices.Equal(theta, next.running) {
-		if err := next.flush(); err != nil {
-			return err
-		}
-		next.running, next.filled = slices.Clone(theta), 0
-	}
-	next.count++
-	next.mean += cost/float64(next.count) - next.mean/float64(next.count) // in this form it cannot overflow
-	if next.count >= next.window.Size(next.filled) {
-		if err := next.flush(); err != nil {
-			return err
+	theta = o.space.Canonical(theta)
+	for _, ended := range o.running.endedBy(theta) {
+		if ended.value.count > 0 {
+			if err := o.inner.Tell(ended.theta, ended.value.mean); err != nil {
+				return err
+			}
+			o.running.forget(ended.theta)
 		}
 	}
-	*o = next
+	t := o.running.value(theta)
+	t.count++
+	t.mean += cost/float64(t.count) - t.mean/float64(t.count) // in this form it cannot overflow
+	if t.count >= o.window.Size(t.filled) {
+		if err := o.inner.Tell(theta, t.mean); err != nil {
+			return err
+		}
+		t = tally{filled: min(t.filled+1, o.window.Max)}
+	}
+	o.running.tell(theta, t)
 	return nil
 }
 
 // Reject passes the rejection on, and drops what the window holds of that configuration.
 func (o *Averaged) Reject(theta []float64) error {
 	err := o.inner.Reject(theta)
-	if err == nil && slices.Equal(theta, o.running) {
-		o.count, o.mean = 0, 0
+	if err == nil {
+		o.running.forget(o.space.Canonical(theta))
 	}
 	return err
 }
 
-func (o *Averaged) flush() error {
-	if o.count == 0 {
-		return nil
-	}
-	mean := o.mean
-	o.filled, o.count, o.mean = min(o.filled+1, o.window.Max), 0, 0
-	return o.inner.Tell(o.running, mean)
-}
-
 // MarshalBinary returns a snapshot that includes the wrapped optimizer's.
 func (o *Averaged) MarshalBinary() ([]byte, error) {
-	return wrap.Marshal(o.inner, averagedKind, version, o.fields)
+	return wrap.Marshal(o.inner, averagedKind, averagedVersion, o.fields)
 }
 
 // UnmarshalBinary restores the wrapper and the wrapped optimizer.
 func (o *Averaged) UnmarshalBinary(data []byte) error {
 	restored := *o
-	if err := wrap.Unmarshal(o.inner, data, averagedKind, version, restored.fields); err != nil {
+	if err := wrap.Unmarshal(o.inner, data, averagedKind, averagedVersion, restored.fields); err != nil {
 		return err
 	}
 	*o = restored
@@ -111,11 +125,14 @@ func (o *Averaged) UnmarshalBinary(data []byte) error {
 }
 
 func (o *Averaged) fields(c *state.Codec) {
-	state.Slice(c, &o.running, state.MaxCount, c.Finite)
-	c.Count(&o.filled)
-	c.Count(&o.count)
-	c.Finite(&o.mean)
-	if err := wrap.Check(o.space, o.running); err != nil && o.count > 0 {
-		c.Failf("its open window: %w", err)
+	o.running.fields(c, func(t *tally) {
+		c.Count(&t.filled)
+		c.Count(&t.count)
+		c.Finite(&t.mean)
+	})
+	for _, e := range o.running.entries {
+		if err := wrap.Check(o.space, e.theta); err != nil && e.value.count > 0 {
+			c.Failf("its open window: %w", err)
+		}
 	}
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/streamopt/streamopt/internal/wrap"
 )
 
-const mappedKind = "objective.Mapped"
+const (
+	mappedKind    = "objective.Mapped"
+	mappedVersion = 1
+)
 
 // Mapped is an optimizer of measurements M that converts each for an optimizer of measurements N.
 type Mapped[M, N any] struct {
@@ -71,10 +74,10 @@ func (o *Mapped[M, N]) Tell(theta []float64, m M) error {
 
 // MarshalBinary returns a snapshot that includes the wrapped optimizer's.
 func (o *Mapped[M, N]) MarshalBinary() ([]byte, error) {
-	return wrap.Marshal(o.inner, mappedKind, version, func(*state.Codec) {})
+	return wrap.Marshal(o.inner, mappedKind, mappedVersion, func(*state.Codec) {})
 }
 
 // UnmarshalBinary restores the wrapped optimizer.
 func (o *Mapped[M, N]) UnmarshalBinary(data []byte) error {
-	return wrap.Unmarshal(o.inner, data, mappedKind, version, func(*state.Codec) {})
+	return wrap.Unmarshal(o.inner, data, mappedKind, mappedVersion, func(*state.Codec) {})
 }

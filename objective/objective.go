@@ -7,6 +7,8 @@
 //   - [Average] tells the mean of a [Window] of measurements.
 //   - [Penalize] adds a penalty whose weight follows a [Ramp], as NoStop does.
 //   - [Maximize], [WeightedSum] and [Map] convert each measurement by itself.
+//
+// All pass AskN on, and take its results in any order.
 package objective
 
 import (
@@ -16,11 +18,9 @@ import (
 	"slices"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/internal/parallel"
 	"github.com/streamopt/streamopt/internal/wrap"
 )
-
-// version is that of the snapshots of all wrappers here.
-const version = 1
 
 // wrapper holds the methods that only pass a call on.
 type wrapper[M any] struct {
@@ -37,6 +37,10 @@ func newWrapper[M any](inner streamopt.Optimizer[M]) (wrapper[M], error) {
 
 // Ask returns the wrapped optimizer's proposal.
 func (w *wrapper[M]) Ask() ([]float64, error) { return w.inner.Ask() }
+
+// AskN returns the n configurations that the wrapped optimizer wants running. If that has no AskN
+// and n is above 1, the error matches [errors.ErrUnsupported].
+func (w *wrapper[M]) AskN(n int) ([][]float64, error) { return parallel.AskN(w.inner, n) }
 
 // Reject passes the rejection on.
 func (w *wrapper[M]) Reject(theta []float64) error { return w.inner.Reject(theta) }

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	penalizedKind = "objective.Penalized"
+	penalizedKind    = "objective.Penalized"
+	penalizedVersion = 1
 	// roundLength is the measurements in a round. SPSA compares two, which must share their weight.
 	roundLength = 2
 )
@@ -86,13 +87,13 @@ func (o *Penalized) Decision() streamopt.Decision {
 
 // MarshalBinary returns a snapshot that includes the wrapped optimizer's.
 func (o *Penalized) MarshalBinary() ([]byte, error) {
-	return wrap.Marshal(o.inner, penalizedKind, version, func(c *state.Codec) { c.Count(&o.told) })
+	return wrap.Marshal(o.inner, penalizedKind, penalizedVersion, func(c *state.Codec) { c.Count(&o.told) })
 }
 
 // UnmarshalBinary restores the wrapper and the wrapped optimizer.
 func (o *Penalized) UnmarshalBinary(data []byte) error {
 	var told int
-	err := wrap.Unmarshal(o.inner, data, penalizedKind, version, func(c *state.Codec) { c.Count(&told) })
+	err := wrap.Unmarshal(o.inner, data, penalizedKind, penalizedVersion, func(c *state.Codec) { c.Count(&told) })
 	if err == nil {
 		o.told = told
 	}

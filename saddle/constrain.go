@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/internal/parallel"
 	"github.com/streamopt/streamopt/internal/state"
 	"github.com/streamopt/streamopt/internal/wrap"
 )
@@ -60,6 +61,10 @@ func Constrain(inner streamopt.Optimizer[float64], constraints int, cfg DualConf
 
 // Ask returns the wrapped optimizer's proposal.
 func (o *Optimizer) Ask() ([]float64, error) { return o.inner.Ask() }
+
+// AskN returns the n configurations that the wrapped optimizer wants running. If that has no AskN
+// and n is above 1, the error matches [errors.ErrUnsupported].
+func (o *Optimizer) AskN(n int) ([][]float64, error) { return parallel.AskN(o.inner, n) }
 
 // Reject passes the rejection on.
 func (o *Optimizer) Reject(theta []float64) error { return o.inner.Reject(theta) }

@@ -78,3 +78,12 @@ func TestConstraintHoldsOnAverageInAnyUnits(t *testing.T) {
 	got, _ := scaled.Best()
 	assert.InDeltaSlice(t, want, got, 1e-6)
 }
+
+func TestTrialsPassThroughInAnyOrder(t *testing.T) {
+	var q contract.Queue
+	opt := contract.Must(saddle.Constrain(&q, 1, saddle.DualConfig{}))
+	trials := contract.Must(opt.AskN(3))
+	require.NoError(t, opt.Tell(trials[1], saddle.Measurement{Cost: 5, Constraints: []float64{-1}}))
+	assert.Equal(t, [][]float64{{0}, {2}, {3}}, contract.Must(opt.AskN(3)))
+	assert.Equal(t, []float64{5}, q.Costs)
+}

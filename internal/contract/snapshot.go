@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"github.com/streamopt/streamopt"
 )
 
+// magic opens every snapshot.
+const magic = "SOPT"
+
 // Body returns a copy of a snapshot without its checksum.
 func Body(data []byte) []byte { return slices.Clone(data[:len(data)-crc32.Size]) }
 
@@ -25,13 +29,23 @@ func Seal(body []byte) []byte {
 
 // versionAt returns the offset of a snapshot's version, which follows the magic and the kind.
 func versionAt(data []byte) int {
-	const magic = len("SOPT")
-	length, n := binary.Varint(data[magic:])
-	return magic + n + int(length)
+	length, n := binary.Varint(data[len(magic):])
+	return len(magic) + n + int(length)
+}
+
+// newestVersion returns the highest version of a snapshot and of those nested in it.
+func newestVersion(data []byte) (newest int64) {
+	for at := 0; at >= 0; at = bytes.Index(data, []byte(magic)) {
+		data = data[at:]
+		version, _ := binary.Varint(data[versionAt(data):])
+		newest, data = max(newest, version), data[len(magic):]
+	}
+	return newest
 }
 
 // Golden opens every stored snapshot testdata/NAME-v*.snapshot and carries on from it. One of the
-// current version must exist, and must be written back byte for byte.
+// current version must exist, and must be written back byte for byte. The version in a file's name
+// is the highest of the snapshot and of those nested in it.
 //
 // STREAMOPT_UPDATE=1 rewrites the file of the current version. A released file must never change:
 // raise the version instead.
@@ -39,8 +53,7 @@ func Golden[M any](t *testing.T, s Subject[M], name string) {
 	trained, system := s.trained(t, s.Steps/2)
 	s.ask(t, trained)
 	data := snapshot(t, trained)
-	version, _ := binary.Varint(data[versionAt(data):])
-	current := filepath.Join("testdata", fmt.Sprintf("%s-v%d.snapshot", name, version))
+	current := filepath.Join("testdata", fmt.Sprintf("%s-v%d.snapshot", name, newestVersion(data)))
 	if os.Getenv("STREAMOPT_UPDATE") != "" {
 		require.NoError(t, os.MkdirAll("testdata", 0o755))
 		require.NoError(t, os.WriteFile(current, data, 0o644))
