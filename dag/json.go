@@ -107,6 +107,7 @@ func (g *Graph) UnmarshalJSON(text []byte) error {
 type snapshotJSON struct {
 	Span  duration         `json:"span"`
 	Gap   duration         `json:"gap,omitempty"`
+	Time  time.Time        `json:"time,omitzero"`
 	Nodes map[string]Stats `json:"nodes"`
 	Edges []EdgeRate       `json:"edges,omitempty"`
 	Void  string           `json:"void,omitempty"`
@@ -114,7 +115,7 @@ type snapshotJSON struct {
 
 // MarshalJSON writes the snapshot with its times as text, such as "1m30s".
 func (s Snapshot) MarshalJSON() ([]byte, error) {
-	return json.Marshal(snapshotJSON{duration(s.Span), duration(s.Gap), s.Nodes, s.Edges, s.Void})
+	return json.Marshal(snapshotJSON{duration(s.Span), duration(s.Gap), s.Time.UTC(), s.Nodes, s.Edges, s.Void})
 }
 
 // UnmarshalJSON reads at most 16 MiB in the form of [Snapshot.MarshalJSON].
@@ -126,7 +127,7 @@ func (s *Snapshot) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &doc); err != nil {
 		return fmt.Errorf("dag: reading a snapshot: %w", err)
 	}
-	*s = Snapshot{Span: time.Duration(doc.Span), Gap: time.Duration(doc.Gap), Nodes: doc.Nodes, Edges: doc.Edges, Void: doc.Void}
+	*s = Snapshot{Span: time.Duration(doc.Span), Gap: time.Duration(doc.Gap), Time: doc.Time, Nodes: doc.Nodes, Edges: doc.Edges, Void: doc.Void}
 	return nil
 }
 

@@ -15,6 +15,10 @@ type Snapshot struct {
 	// Span is the time observed, and Gap the time unobserved just before it,
 	// such as a restart.
 	Span, Gap time.Duration
+	// Time is the end of the span. It is optional. With it a controller keeps its
+	// place in the day however long it was down, and takes a Gap of zero to mean
+	// that no time was lost rather than that none was reported.
+	Time time.Time
 	// Nodes holds the figures by node name. Nothing is known of a node left out.
 	Nodes map[string]Stats
 	// Edges holds the rates of those edges for which the engine has one.
@@ -42,7 +46,8 @@ type Stats struct {
 	BackPressure float64
 	// Arrival is the records a second offered to a source, and Backlog the
 	// records waiting for it at the end of the span. They count the same records
-	// as its In.
+	// as its In. Any other node with a queue of its own, such as a channel, may
+	// report a Backlog too.
 	Arrival, Backlog float64
 	// Tasks is the parallelism that really ran. Zero means as configured.
 	Tasks int
@@ -72,14 +77,18 @@ const (
 )
 
 // Check reports the first fault that keeps s from describing g: a node or edge
-// that g lacks, a Span that is not positive, a negative figure, a rate over 1e18
-// or a share of time well over 1. Unknown figures are no fault.
+// that g lacks, a Span that is not positive, a Time outside the years 1 to 9999, a
+// negative figure, a rate over 1e18 or a share of time well over 1. Unknown figures
+// are no fault.
 func (g *Graph) Check(s Snapshot) error {
 	if s.Span <= 0 {
 		return fmt.Errorf("dag: Span is %v, want more than 0", s.Span)
 	}
 	if s.Gap < 0 {
 		return fmt.Errorf("dag: Gap is %v, want 0 or more", s.Gap)
+	}
+	if year := s.Time.UTC().Year(); year < 1 || year > 9999 {
+		return fmt.Errorf("dag: Time is in the year %d, want 1 to 9999", year)
 	}
 	found := 0
 	for _, n := range g.nodes {

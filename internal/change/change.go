@@ -1,4 +1,5 @@
-// Package change finds a lasting change of level in noisy readings.
+// Package change finds a lasting change of level in noisy readings, and times the next try after
+// a change that has failed.
 package change
 
 import "github.com/streamopt/streamopt/internal/state"

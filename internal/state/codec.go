@@ -82,6 +82,18 @@ func (c *Codec) Int(p *int, lo, hi int) {
 	}
 }
 
+// Uint16 moves a uint16 up to hi, in two bytes.
+func (c *Codec) Uint16(p *uint16, hi uint16) {
+	if !c.reading {
+		c.buf = binary.LittleEndian.AppendUint16(c.buf, *p)
+	} else if b := c.take(2); b != nil {
+		*p = binary.LittleEndian.Uint16(b)
+	}
+	if *p > hi {
+		c.Failf("a number is %d, over %d", *p, hi)
+	}
+}
+
 // Count moves an int from 0 to MaxCount.
 func (c *Codec) Count(p *int) { c.Int(p, 0, MaxCount) }
 
@@ -112,6 +124,18 @@ func (c *Codec) Float(p *float64) {
 // Range moves a float64 from lo to hi.
 func (c *Codec) Range(p *float64, lo, hi float64) {
 	if c.Float(p); !(*p >= lo && *p <= hi) {
+		c.Failf("a number is %v, outside %v to %v", *p, lo, hi)
+	}
+}
+
+// Float32 moves a float32 from lo to hi, in four bytes.
+func (c *Codec) Float32(p *float32, lo, hi float32) {
+	if !c.reading {
+		c.buf = binary.LittleEndian.AppendUint32(c.buf, math.Float32bits(*p))
+	} else if b := c.take(4); b != nil {
+		*p = math.Float32frombits(binary.LittleEndian.Uint32(b))
+	}
+	if !(*p >= lo && *p <= hi) {
 		c.Failf("a number is %v, outside %v to %v", *p, lo, hi)
 	}
 }
