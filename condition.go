@@ -35,7 +35,10 @@ func (s Space) Active(theta []float64) []bool {
 	if len(theta) != len(s) {
 		return nil
 	}
-	active := make([]bool, len(s))
+	active := slices.Repeat([]bool{true}, len(s))
+	if !slices.ContainsFunc(s, Param.Conditional) {
+		return active
+	}
 	chosen := map[string]string{} // the label of each active Choice so far
 	unmet := func(c condition) bool {
 		label, ok := chosen[c.choice]

@@ -87,6 +87,7 @@ func ExampleReplay() {
 type service struct {
 	running []float64
 	polls   int
+	needs   float64 // the best number of workers for its load
 }
 
 func (s *service) Apply(theta []float64) { s.running = theta }
@@ -95,8 +96,7 @@ func (s *service) Poll() (cost float64, ready bool) {
 	if s.polls++; s.running == nil || s.polls%3 != 0 {
 		return 0, false
 	}
-	cost, err := latency(context.Background(), s.running)
-	return cost, err == nil
+	return 40 + (s.running[0]-s.needs)*(s.running[0]-s.needs), true
 }
 
 // reconcile never blocks, and keeps nothing in memory between calls.
@@ -136,11 +136,15 @@ func Example_reconcile() {
 	defer func() { _ = os.RemoveAll(dir) }()
 
 	var s service
-	for range 150 {
-		if err := reconcile(filepath.Join(dir, "state"), &s); err != nil {
-			fmt.Println(err)
+	for _, s.needs = range []float64{12, 25} {
+		for range 400 {
+			if err := reconcile(filepath.Join(dir, "state"), &s); err != nil {
+				fmt.Println(err)
+			}
 		}
+		fmt.Println(pool.Format(s.running))
 	}
-	fmt.Println(pool.Format(s.running))
-	// Output: workers=12
+	// Output:
+	// workers=12
+	// workers=25
 }

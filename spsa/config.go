@@ -7,6 +7,9 @@ import (
 	"github.com/streamopt/streamopt"
 )
 
+// maxRuledParams bounds a space with rules, since finding their boundary takes time in its square.
+const maxRuledParams = 1000
+
 // Config configures an [Optimizer]. The zero value needs no tuning.
 // A share of the range is measured as [streamopt.Param.ToUnit] does.
 type Config struct {
@@ -14,19 +17,22 @@ type Config struct {
 
 	// Seed selects the perturbations.
 	Seed uint64
-	// Start is the first estimate. Nil means the middle of every range. A Tell before the first Ask overrides it.
+	// Start is the first estimate, and must keep the Rules. Nil means the middle of every range, or
+	// the nearest point that the Rules allow. A Tell before the first Ask overrides it.
 	Start []float64
+	// Rules forbid some combinations of up to 1,000 parameters. The search slides along their boundaries.
+	Rules []streamopt.Rule
 	// FirstStep is how far the first step moves each parameter, as a share of its range, up to 1.
-	// Zero means 0.2/√(1+parameters). Lower it when Start is known to be good.
+	// Zero means 0.3/√(1+parameters). Lower it when Start is known to be good.
 	FirstStep float64
 	// Probe is how far the first probes lie from the estimate, as a share of the range, up to 0.5.
-	// Later ones come closer if the noise allows. Zero means 0.12.
+	// Later ones come as close as the noise allows, or go up to half as far again. Zero means 0.12.
 	Probe float64
 	// MaxStep limits any one step, as a share of the range. Zero means 0.15 or FirstStep,
 	// whichever is more; with Gains it means no limit.
 	MaxStep float64
-	// Horizon, in pairs of probes, makes the search track an optimum that moves: steps stop
-	// shrinking after so many, and Best averages over fewer. Zero is for an optimum that stays.
+	// Horizon, in pairs of probes, is for an optimum that is known to move: steps stop shrinking
+	// after so many, and Best averages over fewer. With zero the search follows a move once it has seen it.
 	Horizon int
 	// Resample is how many pairs are averaged into one step. Zero means 1.
 	Resample int
@@ -41,6 +47,9 @@ type Config struct {
 func (c Config) validate(space streamopt.Space) error {
 	if err := space.Validate(); err != nil {
 		return err
+	}
+	if len(c.Rules) > 0 && len(space) > maxRuledParams {
+		return fmt.Errorf("the space has %d parameters; with Config.Rules the limit is %d", len(space), maxRuledParams)
 	}
 	if c.Start != nil {
 		if err := space.Check(c.Start); err != nil {

@@ -59,7 +59,35 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+// ruled adds a rule that binds at the optimum, and a parameter that matters for one codec.
+func ruled() contract.Subject[float64] {
+	fits := func(theta []float64) bool { return theta[0]*theta[1] <= 64<<20 }
+	build := func(first streamopt.Param, seed uint64) contract.Optimizer[float64] {
+		return contract.Must(spsa.New(streamopt.Space{
+			first, streamopt.Bytes("buffer", 1<<20, 64<<20, 1<<10),
+			streamopt.Choice("codec", "lz4", "zstd"), streamopt.Int("level", 1, 19).When("codec", "zstd"),
+		}, spsa.Config{Seed: seed, Rules: []streamopt.Rule{{Name: "fits", Holds: fits}}}))
+	}
+	loss := func(theta []float64) float64 { // least at 8 workers of 8 MiB, with zstd at level 5
+		return 4/theta[0] + 4<<20/theta[1] - 1 + 0.3*(1-theta[2]) + theta[2]*square((theta[3]-5)/18)
+	}
+	s := subject(spsa.Config{})
+	s.New = func(seed uint64) contract.Optimizer[float64] { return build(streamopt.LogInt("workers", 1, 64), seed) }
+	s.Edited = func(seed uint64) contract.Optimizer[float64] { return build(streamopt.LogInt("workers", 1, 4), seed) }
+	s.System = func(seed uint64) contract.System[float64] { return noisy(seed, 0.005, loss) }
+	s.Good = func(theta []float64) bool { return loss(theta) < 0.08 }
+	s.Legal = func(theta []float64) bool { return fits(theta) && (theta[2] == 1 || theta[3] == 1) }
+	return s
+}
+
+func TestContractUnderRulesAndConditions(t *testing.T) {
+	contract.Rules(t, ruled())
+	t.Run("Faults", func(t *testing.T) { contract.Faults(t, ruled()) })
+}
+
 func TestFlat(t *testing.T)   { contract.Flat(t, subject(spsa.Config{}), 2000, 100_000) }
 func TestGolden(t *testing.T) { contract.Golden(t, subject(spsa.Config{}), "spsa") }
 
 func FuzzSnapshot(f *testing.F) { contract.FuzzSnapshot(f, subject(configs["options"])) }
+
+func FuzzRuledSnapshot(f *testing.F) { contract.FuzzSnapshot(f, ruled()) }

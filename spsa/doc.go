@@ -3,7 +3,7 @@
 // however many parameters there are, and moves against the slope between them.
 //
 // With a zero [Config] there are no gains to choose: step and probe size are calibrated from the
-// same measurements that drive the search. Given [Gains], it is the textbook algorithm, whose
+// same measurements that drive the search, and it follows an optimum that moves. Given [Gains], it is the textbook algorithm, whose
 // parts are also here by themselves as [Perturb] and [Gradient].
 //
 // The search is local and follows order. A Choice is searched by its index, which suits two

@@ -59,7 +59,7 @@ type Guidance struct {
 // wanted. Spall sets c to the noise; so that units cancel, here it is the distance over which the
 // cost changes by that much, kept between 0.5% and 50% of the range.
 func (g Guidance) Gains() (Decaying, error) {
-	const offsetShare = 0.1
+	const offsetShare, leastProbe = 0.1, 0.005
 	if g.Iterations < 1 || !(g.Noise >= 0) || !positive(g.Slope) || !positive(g.FirstStep) {
 		return Decaying{}, fmt.Errorf("spsa: the guidance has Iterations %d, Noise %v, Slope %v and FirstStep %v; only Noise may be 0, and none negative",
 			g.Iterations, g.Noise, g.Slope, g.FirstStep)
@@ -67,7 +67,7 @@ func (g Guidance) Gains() (Decaying, error) {
 	offset := offsetShare * float64(g.Iterations)
 	return Decaying{
 		Step:   g.FirstStep * math.Pow(offset+1, defaultAlpha) / g.Slope,
-		Probe:  min(max(g.Noise/g.Slope, minProbe), maxProbe),
+		Probe:  min(max(g.Noise/g.Slope, leastProbe), maxProbe),
 		Offset: offset,
 	}, nil
 }

@@ -203,8 +203,8 @@ func TestHorizonTracksAMovingOptimum(t *testing.T) {
 		}
 		return mean
 	}
-	assert.Less(t, lag(20), 0.05)
-	assert.Greater(t, lag(0), 0.2)
+	assert.Less(t, lag(0), 0.06)
+	assert.Less(t, lag(20), lag(0))
 }
 
 func TestResamplingAveragesPairsIntoOneStep(t *testing.T) {

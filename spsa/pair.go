@@ -4,25 +4,25 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/streamopt/streamopt"
 )
 
 const (
-	// boundShare is how far probes narrow next to a bound, to stay centred on the estimate. Any
-	// narrower and noise would drown their slope, so past that the pair moves inwards instead.
-	boundShare = 0.5
 	// matchShare is how near a told value must be to a probe's to count as it, as a share of the
 	// distance between the probes. It allows for an engine that rounds.
 	matchShare = 0.25
 )
 
-// A pair is the two probes of one step.
+// A pair is the two probes of one step. They keep a value for an inactive parameter too, since the
+// other probe may have it active.
 type pair struct {
 	open     bool
 	probes   [2][]float64 // as proposed until measured, then as really run
 	costs    [2]float64
 	measured [2]bool
-	size     float64 // the distance from the estimate that was aimed at
+	size     float64 // the mean distance from the estimate that was aimed at
 	ignored  int     // measurements in a row that were of neither probe
 }
 
@@ -37,53 +37,66 @@ func (p *pair) pending() int {
 // level is the cost midway between the probes.
 func (p *pair) level() float64 { return p.costs[0]/2 + p.costs[1]/2 }
 
-// has reports whether theta is a probe that still waits to be measured.
-func (p *pair) has(theta []float64) bool {
-	return p.open && (!p.measured[0] && slices.Equal(theta, p.probes[0]) || !p.measured[1] && slices.Equal(theta, p.probes[1]))
+// waiting returns the side of a probe that is theta, in canonical form, and is still to be measured.
+func (p *pair) waiting(space streamopt.Space, theta []float64) (side int, ok bool) {
+	for side, probe := range p.probes {
+		if p.open && !p.measured[side] && slices.Equal(theta, space.Canonical(probe)) {
+			return side, true
+		}
+	}
+	return 0, false
 }
 
-// side returns the unmeasured side that theta stands for. It must agree with that probe in at least
-// half of the parameters that the pair varies, so one knob that is stuck does not stall the rest.
-func (p *pair) side(theta []float64) (side int, ok bool) {
-	if !p.open {
-		return 0, false
+// match returns the unmeasured side that theta stands for, given the configuration that ran before
+// it, or nil. Both are in canonical form.
+//
+// A system may round a probe, clamp it to a rule of its own, or apply only part of it. So theta
+// counts as a probe if it agrees with that in at least half of the parameters that the pair varies,
+// and else as the pending one if the system has come closer to that than it was.
+func (p *pair) match(space streamopt.Space, theta, before []float64) (side int, ok bool) {
+	if side, ok = p.waiting(space, theta); ok || !p.open {
+		return side, ok
 	}
-	if side = p.pending(); slices.Equal(theta, p.probes[side]) {
-		return side, true
-	}
+	probes := [2][]float64{space.Canonical(p.probes[0]), space.Canonical(p.probes[1])}
 	var agree [2]int
 	varied := 0
 	for i, v := range theta {
-		tolerance := matchShare * math.Abs(p.probes[0][i]-p.probes[1][i])
+		tolerance := matchShare * math.Abs(probes[0][i]-probes[1][i])
 		if tolerance == 0 {
 			continue
 		}
 		varied++
 		for side := range agree {
-			if math.Abs(v-p.probes[side][i]) <= tolerance {
+			if math.Abs(v-probes[side][i]) <= tolerance {
 				agree[side]++
 			}
 		}
 	}
-	if !p.measured[1] && agree[1] > agree[0] {
-		side = 1
+	side = p.pending()
+	if !p.measured[1] && agree[1] > agree[0] && 2*agree[1] > varied {
+		return 1, true
 	}
-	return side, 2*agree[side] >= varied
+	distance := func(theta []float64) float64 {
+		return floats.Distance(space.ToUnit(theta), space.ToUnit(probes[side]), 2)
+	}
+	return side, 2*agree[side] >= varied || before == nil || distance(theta) < distance(before)
 }
 
-// straddle returns two legal values of p about size to either side of u, in the unit cube.
-// They differ unless p is pinned. Size is at most maxProbe.
+// room is the distance from u to the nearer bound.
+func room(u float64) float64 { return 0.5 - math.Abs(u-0.5) }
+
+// straddle returns two legal values of p, about size to either side of u in the unit cube, or
+// further in if a bound is in the way. They differ unless p is pinned.
 func straddle(p streamopt.Param, u, size float64) (lo, hi float64) {
-	u = clamp(u, 0, 1)
-	room := 0.5 - math.Abs(u-0.5) // to the nearer bound
-	width := 2 * clamp(room, boundShare*size, size)
-	from := u - width/2
-	if steps := float64(p.Len() - 1); steps > 0 {
-		width = max(1, math.Round(width*steps)) / steps
-		from = math.Round((u-width/2)*steps) / steps
+	width := 2 * clamp(size, 0, maxProbe)
+	from := clamp(u-width/2, 0, 1-width)
+	if lo, hi = p.FromUnit(from), p.FromUnit(from+width); lo < hi {
+		return lo, hi
 	}
-	from = clamp(from, 0, 1-width)
-	return p.FromUnit(from), p.FromUnit(from + width)
+	if at := p.ToUnit(lo); at == 1 || at > u {
+		return p.Neighbor(lo, -1), hi
+	}
+	return lo, p.Neighbor(hi, 1)
 }
 
 // clamp is min(max(v, lo), hi) for the loops over parameters, where the care that the built-in

@@ -3,69 +3,109 @@ package spsa
 import (
 	"math"
 
-	"github.com/streamopt/streamopt/internal/reject"
+	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/internal/state"
 )
 
+// The bounds in this format are literal, so that no tuning constant is part of it.
 const (
 	kind    = "spsa"
-	version = 1
+	version = 2
 )
 
 // MarshalBinary returns a snapshot, from which the search continues exactly.
-func (o *Optimizer) MarshalBinary() ([]byte, error) { return state.Marshal(kind, version, o.fields) }
+func (o *Optimizer) MarshalBinary() ([]byte, error) {
+	return state.Marshal(kind, version, func(c *state.Codec) { o.fields(c) })
+}
 
 // UnmarshalBinary restores a snapshot of the same parameters. The receiver's bounds and Config stay.
+// If the bounds have been edited, or a rule that binds, the search wakes.
 func (o *Optimizer) UnmarshalBinary(data []byte) error {
-	restored := newOptimizer(o.space, o.cfg, o.vector())
-	if err := state.Unmarshal(data, kind, version, restored.fields); err != nil {
+	restored, edited := newOptimizer(o.domain.region, o.cfg, o.search.x), false
+	if err := state.Unmarshal(data, kind, version, func(c *state.Codec) { edited = restored.fields(c) }); err != nil {
 		return err
+	}
+	if edited {
+		restored.wake()
 	}
 	p := &restored.pair
 	for side, probe := range p.probes {
-		if !p.measured[side] && (!o.space.Contains(probe) || restored.rejected.Has(probe)) {
-			p.open = false
-		}
+		p.open = p.open && (p.measured[side] || restored.domain.has(probe))
 	}
 	*o = *restored
 	return nil
 }
 
-func (o *Optimizer) fields(c *state.Codec) {
-	c.Space(o.space)
+// fields moves the state, and reports whether it was saved under other bounds or rules.
+func (o *Optimizer) fields(c *state.Codec) (edited bool) {
+	d, s := o.domain, &o.search
+	c.Space(d.space)
 	c.Nested(&o.rng)
-	o.rejected.Fields(c, len(o.space))
+	d.rejected.Fields(c, len(d.space))
 	c.Bool(&o.asked)
-	c.Vector(&o.running, len(o.space))
+	c.Vector(&o.running, len(d.space))
 	o.pair.fields(c)
-
-	for _, point := range [][]float64{o.x, o.average, o.before} {
-		o.pointFields(c, point)
+	for _, point := range [][]float64{s.x, s.average.point, s.before} {
+		edited = pointFields(c, d.space, point) || edited
 	}
-	c.Count(&o.steps)
-	c.Range(&o.wander, 0, math.MaxFloat64)
-	o.calibrator.fields(c)
-	o.cycle.fields(c)
-	c.Count(&o.sampled)
-	for i := range o.move {
-		c.Range(&o.move[i], -float64(o.sampled), float64(o.sampled))
+	c.Count(&s.steps)
+	c.Range(&s.average.wander, 0, math.MaxFloat64)
+	if c.Version() == 1 {
+		s.readVersion1(c)
+		return edited
 	}
-	c.Float(&o.lastLevel)
-	c.Bool(&o.blocked)
-	c.Range(&o.caution, minCaution, 1)
-	c.Int(&o.stranded, 0, maxStranded)
+	s.fields(c)
+	o.watch.fields(c)
+	return c.OK() && d.fields(c, s.x) || edited
 }
 
 // pointFields moves a point of the unit cube along with its values in the user's units.
 // Where the two disagree the bounds have been edited, and the user's units win.
-func (o *Optimizer) pointFields(c *state.Codec, point []float64) {
-	for i, p := range o.space {
+func pointFields(c *state.Codec, space streamopt.Space, point []float64) (edited bool) {
+	for i, p := range space {
 		c.Range(&point[i], -1, 2) // with room for overshoot
 		value := p.FromUnit(point[i])
 		if c.Finite(&value); value != p.FromUnit(point[i]) {
-			point[i] = p.ToUnit(value)
+			point[i], edited = p.ToUnit(value), true
 		}
 	}
+	return edited
+}
+
+// fields reports whether the rules judge the estimate x or the last centre otherwise than when they were saved.
+func (d *domain) fields(c *state.Codec, x []float64) (edited bool) {
+	state.Slice(c, &d.inside, len(x), func(u *float64) { c.Range(u, 0, 1) })
+	if d.inside != nil && len(d.inside) != len(x) {
+		c.Failf("a point has %d values instead of %d", len(d.inside), len(x))
+		return false
+	}
+	for _, point := range [][]float64{x, d.inside} {
+		now := point == nil || d.allows(point)
+		saved := now
+		c.Bool(&saved)
+		edited = edited || saved != now
+	}
+	return edited
+}
+
+func (s *search) fields(c *state.Codec) {
+	c.Count(&s.calm)
+	s.scale.fields(c)
+	s.stride.fields(c)
+	s.widths.fields(c)
+	s.stepFields(c)
+	c.Count(&s.stranded)
+}
+
+// stepFields moves what is known of the step under way.
+func (s *search) stepFields(c *state.Codec) {
+	s.cycle.fields(c)
+	c.Count(&s.sampled)
+	for i := range s.move {
+		c.Range(&s.move[i], -float64(s.sampled), float64(s.sampled))
+	}
+	c.Float(&s.lastLevel)
+	c.Bool(&s.blocked)
 }
 
 func (p *pair) fields(c *state.Codec) {
@@ -77,8 +117,8 @@ func (p *pair) fields(c *state.Codec) {
 		c.Finite(&p.costs[side])
 		c.Bool(&p.measured[side])
 	}
-	c.Range(&p.size, 0, maxProbe)
-	c.Int(&p.ignored, 0, reject.Patience)
+	c.Range(&p.size, 0, 0.5)
+	c.Count(&p.ignored)
 	if p.open && (p.size == 0 || p.measured[0] && p.measured[1]) {
 		c.Failf("its pair of probes is impossible")
 	}

@@ -81,6 +81,13 @@ func (s *Set) Remove(theta []float64) {
 // Nearby returns the legal configuration theta if it is no member, and else one that is the fewest
 // single steps away from it and no member. It returns false if there is none.
 func (s *Set) Nearby(space streamopt.Space, theta []float64) ([]float64, bool) {
+	return s.NearbyFunc(space, theta, func([]float64) bool { return true })
+}
+
+// NearbyFunc is Nearby among the configurations that are allowed, of which theta must be one. It
+// steps through members only, so it may miss what lies beyond configurations that are not allowed.
+// Theta, the members and the result are in canonical form.
+func (s *Set) NearbyFunc(space streamopt.Space, theta []float64, allowed func([]float64) bool) ([]float64, bool) {
 	if !s.Has(theta) {
 		return theta, true
 	}
@@ -93,10 +100,12 @@ func (s *Set) Nearby(space streamopt.Space, theta []float64) ([]float64, bool) {
 			for _, by := range [...]int{1, -1} {
 				next := slices.Clone(queue[0])
 				next[i] = Step(p, next[i], by)
+				next = space.Canonical(next)
 				if !s.Has(next) {
-					return next, true
-				}
-				if k := key(next); !seen[k] {
+					if allowed(next) {
+						return next, true
+					}
+				} else if k := key(next); !seen[k] {
 					seen[k] = true
 					queue = append(queue, next)
 				}

@@ -3,6 +3,7 @@ package rules
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/streamopt/streamopt"
@@ -27,6 +28,17 @@ func New(space streamopt.Space, rules []streamopt.Rule) (Set, error) {
 
 // Len returns the number of rules.
 func (s Set) Len() int { return len(s.rules) }
+
+// Each yields every rule as a set of its own.
+func (s Set) Each() iter.Seq[Set] {
+	return func(yield func(Set) bool) {
+		for rule := range slices.Chunk(s.rules, 1) {
+			if !yield(Set{s.space, rule}) {
+				return
+			}
+		}
+	}
+}
 
 // Allows reports whether the legal configuration theta keeps every rule.
 func (s Set) Allows(theta []float64) bool { return s.Broken(theta) == "" }
