@@ -144,8 +144,11 @@ func (c *Codec) Float32(p *float32, lo, hi float32) {
 func (c *Codec) Finite(p *float64) { c.Range(p, -math.MaxFloat64, math.MaxFloat64) }
 
 // Vector moves n finite numbers, or nil.
-func (c *Codec) Vector(p *[]float64, n int) {
-	if Slice(c, p, n, c.Finite); len(*p) != 0 && len(*p) != n {
+func (c *Codec) Vector(p *[]float64, n int) { c.Ranges(p, n, -math.MaxFloat64, math.MaxFloat64) }
+
+// Ranges moves n numbers from lo to hi, or nil.
+func (c *Codec) Ranges(p *[]float64, n int, lo, hi float64) {
+	if Slice(c, p, n, func(x *float64) { c.Range(x, lo, hi) }); len(*p) != 0 && len(*p) != n {
 		c.Failf("a vector has %d values instead of %d", len(*p), n)
 	}
 }
