@@ -7,61 +7,77 @@ import (
 	"slices"
 )
 
-// The acquisition function is maximised over a few hundred candidates, however large the space.
+// A score is maximised over a few hundred candidates, however large the domain.
 const (
-	// listable is the size up to which a space is tried whole.
-	listable = 400
-	// scouts is the number of random candidates, and scoutOverhang their leaning to the bounds,
-	// where a model knows least.
-	scouts, scoutOverhang = 96, 0.25
-	// Each generation mutates the best few candidates so far into a brood.
+	// samples is the number of random candidates to begin with.
+	samples = 96
+	// Each generation tries a brood of neighbours of the best few candidates so far.
 	parents, brood = 4, 48
-	// generations grows by one for every parameter, between these bounds.
-	minGenerations, maxGenerations = 6, 24
+	// There is one generation for every parameter, between these bounds.
+	minGenerations, maxGenerations = 6, 10
 )
 
-// climb returns the candidate with the highest score that it finds, or else the incumbent.
-func (s *search) climb(rng *rand.Rand, m *model, score func(*candidate) float64) candidate {
-	var elite []candidate
-	admit := func(all []candidate) {
-		for i := range all {
-			c := &all[i]
-			c.score = score(c)
-			at, _ := slices.BinarySearchFunc(elite, c.score, func(e candidate, v float64) int { return cmp.Or(cmp.Compare(v, e.score), -1) })
-			if at < parents && !math.IsInf(c.score, -1) && !slices.ContainsFunc(elite, func(e candidate) bool { return slices.Equal(e.theta, c.theta) }) {
-				elite = slices.Insert(elite, at, *c)
-				elite = elite[:min(len(elite), parents)]
-			}
-		}
-	}
-	admit(m.known)
-	if all := s.grid.list(listable); all != nil {
-		admit(s.assess(m, all))
-		return append(elite, *m.incumbent)[0]
-	}
+// A climber looks for the candidate with the highest score. A score of −∞ rules a candidate out.
+type climber struct {
+	model *model
+	score func(*candidate) float64
+	elite []candidate // the best so far, in descending order
+	tried map[uint64]bool
+}
 
-	tried := map[uint64]bool{}
-	try := func(n int, next func(i int) []float64) {
-		thetas := make([][]float64, 0, n)
-		for i := range n {
-			theta := next(i)
-			if key := fingerprint(theta); !tried[key] {
-				thetas, tried[key] = append(thetas, theta), true
-			}
-		}
-		admit(s.assess(m, thetas))
+// climb returns the candidate with the highest score that it finds, or else the incumbent.
+func climb(rng *rand.Rand, m *model, score func(*candidate) float64) candidate {
+	c, domain := climber{model: m, score: score, tried: map[uint64]bool{}}, m.problem.domain
+	c.admit(slices.Clone(m.known))
+	if all := domain.all(); all != nil && len(all) <= listable {
+		c.admit(m.assess(all))
+		return c.leaders()[0]
 	}
-	try(scouts, func(int) []float64 {
-		if s.config.Risk > 0 {
-			return s.grid.mutate(rng, m.known[rng.IntN(len(m.known))].theta)
+	var starts [][]float64
+	if m.problem.Risk > 0 || m.runs != nil { // what is acceptable may lie only next to what is known
+		for range samples / parents {
+			starts = append(starts, domain.neighbours(rng, m.known[rng.IntN(len(m.known))].theta, parents)...)
 		}
-		return s.grid.draw(rng, scoutOverhang)
-	})
-	for range min(max(len(s.grid.space), minGenerations), maxGenerations) {
-		family := append(slices.Clone(elite), *m.incumbent)
-		try(brood, func(i int) []float64 { return s.grid.mutate(rng, family[i%len(family)].theta) })
 	}
-	return append(elite, *m.incumbent)[0]
+	for i := 0; i < samples && m.problem.Risk == 0; i++ {
+		starts = append(starts, domain.draw(rng))
+	}
+	c.try(starts)
+	for range min(max(len(m.problem.grid.space), minGenerations), maxGenerations) {
+		var children [][]float64
+		leaders := c.leaders()
+		for _, parent := range leaders {
+			children = append(children, domain.neighbours(rng, parent.theta, brood/len(leaders))...)
+		}
+		c.try(children)
+	}
+	return c.leaders()[0]
+}
+
+// leaders returns the elite, and after them the incumbent.
+func (c *climber) leaders() []candidate { return append(slices.Clip(c.elite), *c.model.incumbent) }
+
+// try scores those of thetas that are new.
+func (c *climber) try(thetas [][]float64) {
+	c.admit(c.model.assess(slices.DeleteFunc(thetas, func(theta []float64) bool {
+		key := fingerprint(theta)
+		seen := c.tried[key]
+		c.tried[key] = true
+		return seen
+	})))
+}
+
+func (c *climber) admit(all []candidate) {
+	for i := range all {
+		next := &all[i]
+		next.score = c.score(next)
+		at, _ := slices.BinarySearchFunc(c.elite, next.score, func(e candidate, v float64) int { return cmp.Or(cmp.Compare(v, e.score), -1) })
+		same := func(e candidate) bool { return slices.Equal(e.theta, next.theta) }
+		if at < parents && !math.IsInf(next.score, -1) && !slices.ContainsFunc(c.elite, same) {
+			c.elite = slices.Insert(c.elite, at, *next)
+			c.elite = c.elite[:min(len(c.elite), parents)]
+		}
+	}
 }
 
 // fingerprint hashes a configuration. A collision only skips a candidate.

@@ -1,14 +1,6 @@
 package gpucb
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"math"
-	"slices"
-
-	"github.com/streamopt/streamopt"
-)
+import "github.com/streamopt/streamopt"
 
 // Config holds the settings of [New] and [NewLive]. The zero value needs no tuning.
 type Config struct {
@@ -16,11 +8,17 @@ type Config struct {
 
 	// Seed fixes every random choice.
 	Seed uint64
-	// Start is the configuration to measure while there are no readings, and must be legal. Nil
-	// leaves it to the optimizer.
+	// Start is the configuration to measure while there are no readings. It must be one that may be
+	// proposed. Nil is the middle of the space.
 	Start []float64
-	// Beta weighs exploration. Nil is 1.5·log t, for budgets of tens of measurements; those of
-	// [Srinivas] carry a guarantee, and explore far more.
+	// Rules are relations between parameters. What they forbid is never proposed.
+	Rules []streamopt.Rule
+	// Candidates, if not nil, are the only configurations that may be proposed: up to 1,048,576 legal
+	// ones, with 16,777,216 values in all.
+	Candidates [][]float64
+	// Beta, if set, makes the search the textbook GP-UCB: after the first, proposal t is where
+	// μ − √β(t)·σ is lowest. The schedules of [Srinivas] carry a guarantee. Nil suits budgets of tens
+	// of measurements: it explores less, begins with a spread of points and repeats doubtful readings.
 	Beta Schedule
 	// ChangeCost is the charge for leaving the running configuration, in units of the cost: the
 	// optimizer moves only if it can hope to gain more, once it has seen three configurations.
@@ -39,17 +37,13 @@ type Config struct {
 	// to keep the Limits, and aims to break one in at most this share of measurements, such as 0.05.
 	// It is at most 0.5. Zero explores freely, and holds only Best to the Limits.
 	Risk float64
+	// Objectives are further measured values, at most 7, to trade against the cost. The search then
+	// maps the whole trade-off, which [Live.Front] returns. They need NewLive.
+	Objectives []Objective
 	// Context lists the conditions that affect a measurement but cannot be chosen, such as load,
 	// with their usual ranges. It needs NewLive.
 	Context streamopt.Space
 }
-
-const (
-	defaultMemory, minMemory, maxMemory = 128, 16, 2000
-	maxLimits                           = 32
-	// maxParams bounds parameters and context together. A GP learns little beyond a few dozen.
-	maxParams = 200
-)
 
 // A Limit is a constraint on a measured value. [AtMost] and [AtLeast] make one.
 type Limit struct {
@@ -68,54 +62,15 @@ func AtLeast(name string, bound float64) Limit { return Limit{name: name, bound:
 // Holds reports whether value keeps the limit.
 func (l Limit) Holds(value float64) bool { return l.sign*(value-l.bound) <= 0 }
 
-// complete returns a checked copy of c with its defaults filled in.
-func (c Config) complete(space streamopt.Space) (Config, error) {
-	c.Start, c.Limits, c.Context = slices.Clone(c.Start), slices.Clone(c.Limits), slices.Clone(c.Context)
-	c.Memory = cmp.Or(c.Memory, defaultMemory)
-	if c.Beta == nil {
-		c.Beta = defaultBeta
-	}
-	if err := c.checkSpaces(space); err != nil {
-		return c, fmt.Errorf("gpucb: %w", err)
-	}
-	return c, errors.Join(
-		within("Config.ChangeCost", 0, math.MaxFloat64, c.ChangeCost),
-		within("Config.HalfLife", 1, huge, cmp.Or(c.HalfLife, 1)),
-		within("Config.Memory", minMemory, maxMemory, float64(c.Memory)),
-		within("Config.Risk", 0, 0.5, c.Risk),
-		c.checkLimits(),
-	)
+// An Objective is a measured value to trade against the cost. [Minimize] and [Maximize] make one.
+type Objective struct {
+	_    [0]func()
+	name string
+	sign float64 // turns the value into one to minimise
 }
 
-func (c *Config) checkSpaces(space streamopt.Space) error {
-	if n := len(space) + len(c.Context); n > maxParams {
-		return fmt.Errorf("the space and Config.Context have %d parameters; the limit is %d", n, maxParams)
-	}
-	if err := space.Validate(); err != nil {
-		return err
-	}
-	if err := c.Context.Validate(); err != nil && len(c.Context) > 0 {
-		return fmt.Errorf("Config.Context: %w", err)
-	}
-	if c.Start != nil && !space.Contains(c.Start) {
-		return fmt.Errorf("Config.Start %v is not a legal configuration", c.Start)
-	}
-	return nil
-}
+// Minimize asks for a low value.
+func Minimize(name string) Objective { return Objective{name: name, sign: 1} }
 
-func (c *Config) checkLimits() error {
-	if len(c.Limits) > maxLimits {
-		return fmt.Errorf("gpucb: Config.Limits has %d entries; the limit is %d", len(c.Limits), maxLimits)
-	}
-	if c.Risk > 0 && (len(c.Limits) == 0 || c.Start == nil) {
-		return fmt.Errorf("gpucb: Config.Risk is %v, which needs Limits and a Start that keeps them", c.Risk)
-	}
-	for i, l := range c.Limits {
-		if l.name == "" || !finite(l.bound) {
-			return fmt.Errorf("gpucb: Config.Limits[%d] has the name %q and the bound %v; it needs a name and a finite bound", i, l.name, l.bound)
-		}
-	}
-	return nil
-}
-
-func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+// Maximize asks for a high value.
+func Maximize(name string) Objective { return Objective{name: name, sign: -1} }

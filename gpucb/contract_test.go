@@ -81,6 +81,29 @@ var live = contract.Subject[gpucb.Measurement]{
 	},
 }
 
+// ruledSpace adds a conditional parameter, which poolCost ignores.
+func ruledSpace(workers int) streamopt.Space {
+	return append(poolSpace(workers), streamopt.Int("level", 1, 9).When("codec", "zstd"))
+}
+
+func fitsMemory(theta []float64) bool { return theta[0]*theta[1] <= 600 }
+
+func newRuled(seed uint64, workers int) contract.Optimizer[float64] {
+	rules := []streamopt.Rule{{Name: "memory", Holds: fitsMemory}}
+	return contract.Must(gpucb.New(ruledSpace(workers), gpucb.Config{Seed: seed, Memory: smallMemory, Rules: rules}))
+}
+
+var ruled = func() contract.Subject[float64] {
+	s := plain
+	s.New = func(seed uint64) contract.Optimizer[float64] { return newRuled(seed, 12) }
+	s.Edited = func(seed uint64) contract.Optimizer[float64] { return newRuled(seed, 5) }
+	s.Legal = fitsMemory
+	return s
+}()
+
+func TestRuledOptimizerKeepsTheContract(t *testing.T)   { contract.Rules(t, ruled) }
+func TestRuledOptimizerRecoversFromFaults(t *testing.T) { contract.Faults(t, ruled) }
+
 func TestOptimizerKeepsTheContract(t *testing.T) { contract.Rules(t, plain) }
 func TestLiveKeepsTheContract(t *testing.T)      { contract.Rules(t, live) }
 

@@ -3,7 +3,6 @@ package gpucb
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/streamopt/streamopt"
 )
@@ -35,6 +34,8 @@ type Estimate struct {
 	Cost, Low, High float64
 	// Values holds the typical value for each of Config.Limits.
 	Values []float64
+	// Objectives holds the typical value for each of Config.Objectives.
+	Objectives []float64
 	// Feasible is the probability that the typical values keep every limit.
 	Feasible float64
 	// Readings is the number of readings held for this very configuration, at most 16.
@@ -46,51 +47,46 @@ const interval = 1.96
 
 // Estimate returns what is believed about theta. Before any measurement the error wraps [streamopt.ErrNoData].
 func (s *search) Estimate(theta []float64) (Estimate, error) {
-	if err := s.grid.space.Check(theta); err != nil {
-		return Estimate{}, fmt.Errorf("gpucb: %w", err)
+	theta, err := s.canonical(theta)
+	if err != nil {
+		return Estimate{}, err
 	}
 	m := s.model()
 	if m == nil {
-		return Estimate{}, fmt.Errorf("gpucb: nothing has been measured: %w", streamopt.ErrNoData)
+		return Estimate{}, errUnmeasured
 	}
-	e, _ := s.estimate(m, theta)
+	e, _ := estimate(m, theta)
 	return e, nil
 }
 
+var errUnmeasured = fmt.Errorf("gpucb: nothing has been measured: %w", streamopt.ErrNoData)
+
 // estimate also returns the name of the limit that is most in doubt, if one is.
-func (s *search) estimate(m *model, theta []float64) (e Estimate, tightest string) {
-	x := s.grid.locate(theta, s.context)
-	xs, pools := [][]float64{x}, []int{m.measured.find(x)}
-	if pools[0] >= 0 {
-		e.Readings = len(m.measured[pools[0]].readings)
+func estimate(m *model, theta []float64) (e Estimate, tightest string) {
+	x := m.problem.grid.locate(theta, m.context)
+	at := find(m.measured, x)
+	predict := func(s *surface) Prediction { return s.predict([][]float64{x}, []int{at})[0] }
+	if at >= 0 {
+		e.Readings = len(m.measured[at].readings)
 	}
-	p := m.cost.predict(xs, pools)[0]
-	e.Cost = m.cost.value(p.Mean)
-	e.Low, e.High = m.cost.value(p.Mean-interval*p.Deviation), m.cost.value(p.Mean+interval*p.Deviation)
+	cost := m.cost()
+	p := predict(cost)
+	e.Cost, e.Low, e.High = cost.value(p.Mean), cost.value(p.Mean-interval*p.Deviation), cost.value(p.Mean+interval*p.Deviation)
+	for _, g := range m.problem.goals[1:] {
+		objective := m.figures[g.figure]
+		e.Objectives = append(e.Objectives, objective.value(predict(objective).Mean))
+	}
 	e.Feasible = 1
 	least := 0.99 // a limit kept more surely than this does not bind
-	for i, limit := range m.limits {
-		p := limit.predict(xs, pools)[0]
+	for i, limit := range m.limits() {
+		p := predict(limit)
 		chance := math.Exp(logBelowZero(p))
 		e.Values, e.Feasible = append(e.Values, limit.value(p.Mean)), e.Feasible*chance
 		if chance < least {
-			least, tightest = chance, s.config.Limits[i].name
+			least, tightest = chance, m.problem.Limits[i].name
 		}
 	}
 	return e, tightest
-}
-
-// Lowest returns the lowest single cost that is still remembered, and where it was measured,
-// whatever the limits and the context. Unlike Best, it may be a fluke.
-func (s *search) Lowest() (theta []float64, cost float64, ok bool) {
-	for _, at := range s.sites {
-		for _, r := range at.readings {
-			if !ok || r.values[0] < cost {
-				theta, cost, ok = at.theta, r.values[0], true
-			}
-		}
-	}
-	return slices.Clone(theta), cost, ok
 }
 
 // Decision explains the configuration that Ask last returned, by what is known now. Its Reason is
@@ -104,33 +100,30 @@ func (s *search) Lowest() (theta []float64, cost float64, ok bool) {
 //
 // Predicted has "cost", "low" and "high" as in [Estimate] and, under Limits, "feasible" and a part
 // for each limit with its "value" and "bound". Limit names the one most likely to break, or "ChangeCost".
+// Each of Config.Objectives has a part with its "value". After AskN, all this is about the first trial.
 func (s *search) Decision() streamopt.Decision {
-	p, m := s.proposal, s.model()
+	p, m := s.ledger.shown, s.model()
 	d := streamopt.Decision{Reason: reasons[p.reason].word, Detail: reasons[p.reason].detail}
 	if p.theta == nil || m == nil {
 		return d
 	}
 	var e Estimate
-	e, d.Limit = s.estimate(m, p.theta)
+	e, d.Limit = estimate(m, p.theta)
 	d.Predicted = map[string]float64{"cost": e.Cost, "low": e.Low, "high": e.High}
-	for i, limit := range s.config.Limits {
+	for i, limit := range s.problem.Limits {
 		part := streamopt.Decision{Subject: limit.name, Reason: "kept", Predicted: map[string]float64{"value": e.Values[i], "bound": limit.bound}}
 		if !limit.Holds(e.Values[i]) {
 			part.Reason = "broken"
 		}
 		d.Parts, d.Predicted["feasible"] = append(d.Parts, part), e.Feasible
 	}
+	for i, o := range s.problem.Objectives {
+		d.Parts = append(d.Parts, streamopt.Decision{Subject: o.name, Reason: "objective", Predicted: map[string]float64{"value": e.Objectives[i]}})
+	}
 	if p.reason == reasonHold {
 		d.Limit = "ChangeCost"
-	} else if p.reason != reasonExplore && p.reason != reasonStart && s.exhausted() {
+	} else if p.reason != reasonExplore && p.reason != reasonStart && s.history.exhausted(s.context) {
 		d.Reason, d.Detail = "exhausted", "every configuration has been measured or rejected"
 	}
 	return d
-}
-
-func (s *search) exhausted() bool {
-	all := s.grid.list(len(s.sites) + s.rejected.Len())
-	return all != nil && !slices.ContainsFunc(all, func(theta []float64) bool {
-		return !s.rejected.Has(theta) && s.sites.find(s.grid.locate(theta, s.context)) < 0
-	})
 }

@@ -3,8 +3,9 @@
 //
 // It has three layers, each of use alone:
 //
-//   - [Optimizer] minimises a cost, and needs no settings. [Live] adds measured limits, safe
-//     exploration and context, for a system in production.
+//   - [Optimizer] minimises a cost, and needs no settings. It takes rules, conditional
+//     parameters or a list of candidates, and can run several trials at once. [Live] adds measured
+//     limits, safe exploration, context and further objectives, for a system in production.
 //   - A [Rule] selects among predictions, and a [Schedule] weighs exploration in it.
 //   - [GP] is Gaussian-process regression.
 //

@@ -49,7 +49,8 @@ func (g *GP) Fit(c FitConfig) error {
 	return nil
 }
 
-// logParameters returns the logarithms of what is fitted: the scales, the variance, and any noise.
+// logParameters returns the logarithms of what is fitted: the scales, the variance, any noise,
+// and any additive term, which comes only with noise.
 func (g *GP) logParameters() []float64 {
 	var p []float64
 	for _, s := range g.prior.Kernel.Scales {
@@ -58,6 +59,9 @@ func (g *GP) logParameters() []float64 {
 	p = append(p, math.Log(g.prior.Kernel.Variance))
 	if g.prior.Noise > 0 {
 		p = append(p, math.Log(g.prior.Noise))
+	}
+	if g.prior.Kernel.additive > 0 {
+		p = append(p, math.Log(g.prior.Kernel.additive))
 	}
 	return p
 }
@@ -72,6 +76,9 @@ func (g *GP) setLogParameters(p []float64) {
 	k.Variance = math.Exp(p[dim])
 	if len(p) > dim+1 {
 		g.prior.Noise = math.Exp(p[dim+1])
+	}
+	if len(p) > dim+2 {
+		k.additive = math.Exp(p[dim+2])
 	}
 }
 
@@ -128,6 +135,13 @@ func (f *fitter) gradient(g *GP, grad []float64) {
 		if len(grad) > dim+1 {
 			grad[dim+1] += w[i] * g.prior.Noise / 2
 		}
+		if k.additive > 0 {
+			for d, column := range g.columns {
+				effect := (weightedWendland(w[:i], column, x[d]) + w[i]/2) * k.additive / (k.Scales[d] * k.Scales[d])
+				grad[dim+2] += effect
+				grad[d] -= 2 * effect
+			}
+		}
 		for j := range i {
 			w[j] *= cov[j] * k.Family.fall(s[j])
 		}
@@ -145,6 +159,14 @@ func weightedSquares(w, column []float64, at float64, unordered bool) (sum float
 		} else if c != at {
 			sum += w[j]
 		}
+	}
+	return sum
+}
+
+// weightedWendland returns Σ w[j]·wendland(column[j] − at).
+func weightedWendland(w, column []float64, at float64) (sum float64) {
+	for j, c := range column[:len(w)] {
+		sum += w[j] * wendland(c-at)
 	}
 	return sum
 }

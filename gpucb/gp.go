@@ -62,6 +62,16 @@ func newGP(p Prior) *GP {
 	return &GP{prior: p, columns: make([][]float64, len(p.Kernel.Scales))}
 }
 
+// clone returns a copy that shares nothing with g.
+func (g *GP) clone() *GP {
+	c := &GP{prior: g.Prior(), residual: slices.Clone(g.residual), noise: slices.Clone(g.noise), white: slices.Clone(g.white)}
+	c.chol = factor{g.chol.n, slices.Clone(g.chol.data)}
+	for _, column := range g.columns {
+		c.columns = append(c.columns, slices.Clone(column))
+	}
+	return c
+}
+
 // Prior returns the prior in use: the one given to NewGP, or the outcome of the last Fit.
 func (g *GP) Prior() Prior {
 	p := g.prior

@@ -26,7 +26,7 @@ func fullPrior(f Family) Prior {
 	return Prior{
 		Kernel: Kernel{
 			Family: f, Variance: 1.7, Scales: []float64{0.4, 1.3, 2}, Unordered: []bool{false, false, true},
-			Offset: 0.3, Slopes: []float64{0.5, 0.1, 0},
+			Offset: 0.3, Slopes: []float64{0.5, 0.1, 0}, additive: 0.2,
 		},
 		Mean:  func(x []float64) float64 { return 2 - x[1] },
 		Noise: 0.01,
@@ -62,6 +62,9 @@ func covariance(k Kernel, a, b []float64) float64 {
 		}
 		r = math.Hypot(r, gap/k.Scales[d])
 		sum += k.Slopes[d] * a[d] * b[d]
+		if gap = math.Abs(gap); gap < 1 {
+			sum += k.additive * math.Pow(1-gap, 3) * (1 + 3*gap) / math.Pow(k.Scales[d], 2)
+		}
 	}
 	return sum + k.Variance*map[Family]float64{
 		Matern52:           (1 + math.Sqrt(5)*r + 5*r*r/3) * math.Exp(-math.Sqrt(5)*r),
@@ -172,7 +175,7 @@ func TestEmptyGPPredictsItsPrior(t *testing.T) {
 	got, err := g.PredictAll(nil, [][]float64{{0, 0, 1}})
 	require.NoError(t, err)
 	assert.Equal(t, 2.0, got[0].Mean)
-	assert.InDelta(t, math.Sqrt(2), got[0].Deviation, 1e-12)
+	assert.InDelta(t, math.Sqrt(2+0.2*(1/0.16+1/1.69+1.0/4)), got[0].Deviation, 1e-12)
 }
 
 func TestRefillingASmallGPAllocatesNothing(t *testing.T) {

@@ -1,118 +1,135 @@
 package gpucb
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"github.com/streamopt/streamopt/internal/reject"
 )
 
 const (
-	// maxReadings bounds the readings kept at one site. Their mean has a quarter of the noise of one.
-	maxReadings = 16
 	// lifetime is the number of half-lives after which a reading is dropped.
 	lifetime = 4
 	// protected is the number of newest sites that are never evicted, so that each has time to count.
 	protected = 8
 )
 
-// A reading is one measurement: the cost, then the value for each limit.
-type reading struct {
-	at     int // the number of measurements before it
-	values []float64
+// A history is the bounded memory of what was measured and rejected. It takes canonical configurations.
+type history struct {
+	problem *problem
+
+	sites    []*site    // the one that was visited last is at the end
+	rejected reject.Set // it outlasts the sites, and holds in every context
+	told     int        // measurements in all
+	running  []float64  // the configuration last measured
 }
 
-// A site is a configuration in a context, and what was seen there. One without readings was rejected.
-type site struct {
-	theta, context []float64
-	x              []float64 // its point on the grid
-	readings       []reading // oldest first
-}
-
-func (s *site) measured() bool { return len(s.readings) > 0 }
-
-// column returns one figure of each reading, in ascending order.
-func column(readings []reading, figure int) []float64 {
-	values := make([]float64, len(readings))
-	for i, r := range readings {
-		values[i] = r.values[figure]
+// add records a measurement. If that proves a sudden change of the system, it drops the readings
+// from before the change and returns true.
+func (h *history) add(theta, context, values []float64) (changed bool) {
+	h.running = theta
+	h.rejected.Remove(theta)
+	at := h.visit(theta, context)
+	at.add(reading{h.told, values})
+	h.told++
+	if changed = at.jumped(confirmations); changed {
+		h.dropBefore(at.readings[len(at.readings)-confirmations].at)
 	}
-	slices.Sort(values)
-	return values
+	return changed
 }
 
-// median returns the median of one figure at a measured site.
-func (s *site) median(figure int) float64 {
-	if len(s.readings) == 1 {
-		return s.readings[0].values[figure]
+func (h *history) reject(theta, context []float64) {
+	h.rejected.Add(theta)
+	h.visit(theta, context).readings = nil
+}
+
+// visit moves a site to the end, making it if need be, and returns it.
+func (h *history) visit(theta, context []float64) *site {
+	s := &site{theta: theta, context: context, visited: h.told}
+	h.place(s)
+	if i := find(h.sites, s.x); i >= 0 {
+		s.readings = h.sites[i].readings
+		h.sites = slices.Delete(h.sites, i, i+1)
 	}
-	return quantile(column(s.readings, figure), 0.5)
-}
-
-// quantile interpolates in values, which ascend.
-func quantile(values []float64, q float64) float64 {
-	whole, part := math.Modf(q * float64(len(values)-1))
-	i := int(whole)
-	if part == 0 {
-		return values[i]
-	}
-	return (1-part)*values[i] + part*values[i+1]
-}
-
-// A history is the bounded memory of a search, with the site that was visited last at the end.
-type history []*site
-
-// find returns the index of the site at x, or -1.
-func (h history) find(x []float64) int {
-	return slices.IndexFunc(h, func(s *site) bool { return slices.Equal(s.x, x) })
-}
-
-// visit moves the site at x to the end, making it if need be, and returns it.
-func (h *history) visit(x, theta, context []float64) *site {
-	s := &site{x: x}
-	if i := h.find(x); i >= 0 {
-		s = (*h)[i]
-		*h = slices.Delete(*h, i, i+1)
-	}
-	s.theta, s.context = slices.Clone(theta), slices.Clone(context)
-	*h = append(*h, s)
+	h.sites = append(h.sites, s)
 	return s
 }
 
-func (s *site) add(r reading) {
-	if len(s.readings) == maxReadings {
-		s.readings = slices.Delete(s.readings, 0, 1)
+// place sets what follows from a site's configuration and context.
+func (h *history) place(s *site) {
+	s.x, s.member = h.problem.grid.locate(s.theta, s.context), h.problem.domain.nearest(s.theta)
+}
+
+// measured returns the sites that have readings.
+func (h *history) measured() []*site {
+	return slices.DeleteFunc(slices.Clone(h.sites), func(s *site) bool { return !s.measured() })
+}
+
+// has reports whether theta is remembered in any context.
+func (h *history) has(theta []float64) bool {
+	return slices.ContainsFunc(h.sites, func(s *site) bool { return slices.Equal(s.theta, theta) })
+}
+
+// exhausted reports whether every configuration has been rejected, or measured in the context.
+func (h *history) exhausted(context []float64) bool {
+	all := h.problem.domain.all()
+	return all != nil && !slices.ContainsFunc(all, func(theta []float64) bool {
+		return !h.rejected.Has(theta) && find(h.sites, h.problem.grid.locate(theta, context)) < 0
+	})
+}
+
+// age returns the number of measurements since a reading.
+func (h *history) age(r reading) float64 { return float64(h.told - 1 - r.at) }
+
+// weight discounts a reading for its age.
+func (h *history) weight(r reading) float64 {
+	if h.problem.HalfLife == 0 {
+		return 1
 	}
-	s.readings = append(s.readings, r)
+	return math.Exp2(-min(h.age(r)/h.problem.HalfLife, lifetime))
 }
 
 // dropBefore forgets the readings taken before measurement number at, and the sites left without any.
 func (h *history) dropBefore(at int) {
-	*h = slices.DeleteFunc(*h, func(s *site) bool {
+	h.sites = slices.DeleteFunc(h.sites, func(s *site) bool {
 		had := s.measured()
 		s.readings = slices.DeleteFunc(s.readings, func(r reading) bool { return r.at < at })
 		return had && !s.measured()
 	})
 }
 
-// evict drops the site that adds least: the less measured, or older, of the two closest by the
-// kernel. Cheap sites count as farther apart, so that detail is kept where it matters, and the
-// cheapest stays. Dropping the dearer of a pair instead would leave only lucky readings.
-func (h *history) evict(k *Kernel) {
-	sites := *h
+// expire drops the readings that have outlived Config.HalfLife.
+func (h *history) expire() {
+	if span := lifetime * h.problem.HalfLife; span > 0 && span < float64(h.told) {
+		h.dropBefore(h.told - int(math.Ceil(span)))
+	}
+}
+
+// trim keeps the sites within Config.Memory, given the log parameters of the cost's kernel.
+func (h *history) trim(logs []float64) {
+	for len(h.sites) > h.problem.Memory {
+		i := h.mostRedundant(&emptyGP(h.problem.grid, logs).prior.Kernel)
+		h.sites = slices.Delete(h.sites, i, i+1)
+	}
+}
+
+// mostRedundant returns the site that adds least: the less measured, or older, of the two closest by
+// the kernel. Good sites count as farther apart, so that detail is kept where it matters, and the
+// best stay. Dropping the worse of a pair instead would leave only lucky readings.
+func (h *history) mostRedundant(k *Kernel) (victim int) {
 	columns := make([][]float64, len(k.Scales))
 	for d := range columns {
-		columns[d] = make([]float64, len(sites))
-		for i, s := range sites {
+		columns[d] = make([]float64, len(h.sites))
+		for i, s := range h.sites {
 			columns[d][i] = s.x[d]
 		}
 	}
-	worth, r2 := h.worth(), make([]float64, len(sites))
-	victim, least := 0, math.Inf(1)
-	for j, newer := range sites {
+	worth, r2, least := h.worth(), make([]float64, len(h.sites)), math.Inf(1)
+	for j, newer := range h.sites {
 		k.distances(r2[:j], newer.x, columns)
-		for i, older := range sites[:j] {
+		for i, older := range h.sites[:j] {
 			loser := i
-			if len(newer.readings) < len(older.readings) && j < len(sites)-protected {
+			if len(newer.readings) < len(older.readings) && j < len(h.sites)-protected {
 				loser = j
 			}
 			if loss := (r2[i] + tiny) * worth[loser]; loss < least {
@@ -120,23 +137,25 @@ func (h *history) evict(k *Kernel) {
 			}
 		}
 	}
-	*h = slices.Delete(sites, victim, victim+1)
+	return victim
 }
 
-// worth weighs each site by its readings and the rank of its cost. It is infinite for those that must stay.
-func (h history) worth() []float64 {
-	costs, order := make([]float64, len(h)), make([]int, len(h))
-	for i, s := range h {
-		if costs[i], order[i] = math.Inf(1), i; s.measured() {
-			costs[i] = s.median(0)
+// worth weighs each site by its readings, over the number of sites that beat it. One that nothing
+// beats goes only if all are such, and the newest never do.
+func (h *history) worth() []float64 {
+	costs := make([][]float64, len(h.sites))
+	for i, s := range h.sites {
+		for _, goal := range h.problem.goals {
+			cost := math.Inf(1)
+			if s.measured() {
+				cost = goal.sign * s.median(goal.figure)
+			}
+			costs[i] = append(costs[i], cost)
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(costs[i], costs[j]) })
-	worth := make([]float64, len(h))
-	for rank, i := range order {
-		if worth[i] = float64(max(len(h[i].readings), 1)) / float64(rank); i >= len(h)-protected {
-			worth[i] = math.Inf(1)
-		}
+	worth := slices.Repeat([]float64{math.Inf(1)}, len(h.sites))
+	for i, s := range h.sites[:len(h.sites)-protected] {
+		worth[i] = float64(max(len(s.readings), 1)) / (float64(beatenBy(costs, i)) + tiny*tiny)
 	}
 	return worth
 }

@@ -3,6 +3,7 @@ package gpucb
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -28,6 +29,11 @@ type Kernel struct {
 	// Slopes holds the variance of an unknown linear trend along each dimension, pivoting on the
 	// origin. Nil means none.
 	Slopes []float64
+
+	// additive, which only the optimizers set, adds a function of each dimension alone:
+	// additive·Σ wendland(x[i] − x′[i]) / Scales[i]². What a parameter does in one corner of the space
+	// then says something about all the others, and an idle one drops out of both terms together.
+	additive float64
 }
 
 // Limits on a kernel's settings, and on the numbers given to a GP. Within them no square or sum overflows.
@@ -82,6 +88,11 @@ func (k *Kernel) self(x []float64) float64 {
 	for d, s := range k.Slopes {
 		v += s * x[d] * x[d]
 	}
+	if k.additive > 0 {
+		for _, s := range k.Scales {
+			v += k.additive / (s * s)
+		}
+	}
 	return v
 }
 
@@ -91,6 +102,9 @@ func (k *Kernel) row(dst, x []float64, columns [][]float64) {
 	k.Family.exponents(dst)
 	k.Family.correlate(dst, k.Variance, k.Offset)
 	k.addTrend(dst, x, columns)
+	if k.additive > 0 {
+		k.addEffects(dst, x, columns)
+	}
 }
 
 // distances sets dst[j] to the squared scaled distance from x to point j.
@@ -128,6 +142,24 @@ func (k *Kernel) addTrend(dst, x []float64, columns [][]float64) {
 			floats.AddScaled(dst, s, columns[d][:len(dst)])
 		}
 	}
+}
+
+// addEffects adds the additive term.
+func (k *Kernel) addEffects(dst, x []float64, columns [][]float64) {
+	for d, s := range k.Scales {
+		variance, at := k.additive/(s*s), x[d]
+		for j, c := range columns[d][:len(dst)] {
+			dst[j] += variance * wendland(c-at)
+		}
+	}
+}
+
+// wendland is the correlation (1 − r)³·(1 + 3r) of Wendland (1995) at the distance r = |difference|.
+// It is smooth, needs no exponential, and is zero from r = 1 on, so it also suits categories.
+func wendland(difference float64) float64 {
+	u := 1 - math.Abs(difference)
+	u = (u + math.Abs(u)) / 2 // max(u, 0), which is slower for its care about NaN
+	return u * u * u * (4 - 3*u)
 }
 
 func (k *Kernel) unordered(d int) bool { return k.Unordered != nil && k.Unordered[d] }

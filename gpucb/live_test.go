@@ -52,10 +52,11 @@ func TestEditedLimitKeepsWhatWasLearned(t *testing.T) {
 	assert.ErrorContains(t, build(gpucb.AtLeast("other", 1)).UnmarshalBinary(data), `"sum"`)
 }
 
+// queueDelay shoots up when the tasks, x[0], are too few.
+func queueDelay(x []float64) float64 { return 1 / max(0.01, x[0]*(1-bowl(0.6)(x[1:]))-0.2) }
+
 func TestSafeSearchRarelyBreaksALimitThatBinds(t *testing.T) {
 	const seeds, steps, risk = 6, 60, 0.05
-	// Fewer tasks cost less, until the queue's delay shoots up.
-	delay := func(x []float64) float64 { return 1 / max(0.01, x[0]*(1-bowl(0.6)(x[1:]))-0.2) }
 	broken := map[float64]int{}
 	for seed := range uint64(seeds) {
 		for _, risk := range []float64{0, risk} {
@@ -63,11 +64,11 @@ func TestSafeSearchRarelyBreaksALimitThatBinds(t *testing.T) {
 				Seed: seed, Start: []float64{0.9, 0.3, 0.3}, Risk: risk, Limits: []gpucb.Limit{gpucb.AtMost("delay", 5)},
 			}))
 			probes := run(t, opt, steps, func(x []float64) gpucb.Measurement {
-				return gpucb.Measurement{Cost: x[0], Values: []float64{delay(x)}}
+				return gpucb.Measurement{Cost: x[0], Values: []float64{queueDelay(x)}}
 			})
-			broken[risk] += count(probes, func(x []float64) bool { return delay(x) > 5 })
+			broken[risk] += count(probes, func(x []float64) bool { return queueDelay(x) > 5 })
 			assert.Less(t, best(t, opt)[0], 0.43, "the optimum is 0.4")
-			assert.LessOrEqual(t, delay(best(t, opt)), 5.0)
+			assert.LessOrEqual(t, queueDelay(best(t, opt)), 5.0)
 		}
 	}
 	assert.LessOrEqual(t, float64(broken[risk]), risk*seeds*steps)

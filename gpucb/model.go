@@ -6,140 +6,171 @@ import (
 )
 
 const (
-	// wariness is how many deviations are added to a cost before it may be called the best. The
+	// caution is how many deviations are added to a cost before it may be called the best. The
 	// luckiest of a hundred equals is about that far below the truth.
-	wariness = 2.5
-	// refitShare is the share of new measurements among the sites that calls for a new fit.
-	refitShare = 1.0 / 16
-	// hearsay is the number of measurements over which an unconfirmed absurd cost comes to be doubted.
-	// It may be a faulty meter's, and the search would never go near it again to find out.
-	hearsay = 32
+	caution = 2.5
+	// outlierMemory is the number of measurements over which an unconfirmed absurd cost comes to be
+	// doubted. It may be a faulty meter's, and the search would never go near it again to find out.
+	outlierMemory = 32
 	// A configuration counts as keeping the limits with a probability of likely if its own readings
 	// keep them, and of sure if it has none in this context.
 	likely, sure = 0.5, 0.9
 )
 
-// A model is all that follows from the history. It is a pure function of the saved state.
+// A model is what a history says about every configuration in one context. It is a pure function of
+// the saved state, and never changes.
 type model struct {
-	measured history
-	cost     *surface
-	limits   []*surface
-	runs     *surface    // whether a configuration can run; nil until one is rejected
-	kernels  [][]float64 // as search.kernels
-	fitted   bool        // whether they were fitted anew
+	problem *problem
+	history *history
+	context []float64
+	hyper   hyperparameters
 
-	known     []candidate // the legal configurations nearest to the measured ones, in the present context
+	measured []*site
+	figures  []*surface // one for each value of a reading
+	runs     *surface   // whether a configuration can run; nil until one cannot
+
+	known     []candidate // the members of the domain nearest to the measured sites
 	incumbent *candidate  // the best of them
 }
 
-// A candidate is a legal configuration and what is expected of it in the present context.
+// A candidate is a member of the domain and what is expected of it.
 type candidate struct {
 	theta, x []float64
-	site     *site // where it was measured in this context, if it was
-	cost     Prediction
-	keeps    float64 // the log probability that it keeps every limit
-	runs     float64 // the log probability that it can run
+	site     *site        // where it was measured in this context, if it was
+	goals    []Prediction // the score of the cost, then of each objective
+	keeps    float64      // the log probability that it keeps every limit
+	runs     float64      // the log probability that it can run
 	score    float64
 }
 
-// model returns the current model, or nil if nothing has been measured but what is now rejected.
-func (s *search) model() *model {
-	if s.cached != nil {
-		return s.cached
-	}
-	measured := slices.DeleteFunc(slices.Clone(s.sites), func(at *site) bool { return !at.measured() })
-	if len(measured) == 0 {
+func (c *candidate) cost() Prediction { return c.goals[0] }
+
+// newModel returns nil if nothing has been measured but what is now rejected. The refused
+// configurations count as ones that cannot run.
+func newModel(h *history, hyper hyperparameters, context []float64, refused [][]float64) *model {
+	m := &model{problem: h.problem, history: h, context: context, hyper: hyper, measured: h.measured()}
+	if len(m.measured) == 0 {
 		return nil
 	}
-	m := &model{measured: measured, kernels: s.kernels}
-	if m.fitted = float64(s.unfitted) > refitShare*float64(len(s.sites)); m.fitted {
-		fitted := slices.Clone(s.kernels)
-		for i, surface := range s.build(m) {
-			fitted[i] = slices.Clone(fitted[i])
-			new(fitter).fit(surface.gp, fitted[i], s.grid.beliefs(), refitSteps)
+	if hyper.due(len(h.sites)) {
+		m.hyper = hyper.refit(m.problem.grid, m.surfaces(refused))
+	}
+	all := m.surfaces(refused) // after a fit too, so that a restored search, which skips the fit, has the same model
+	if m.figures = all[:m.problem.figures()]; len(all) > len(m.figures) {
+		m.runs = all[len(m.figures)]
+	}
+	members := make([][]float64, len(m.measured))
+	for i, at := range m.measured {
+		members[i] = at.member
+	}
+	m.known = m.assess(members)
+	for i := range m.known {
+		if c := &m.known[i]; m.incumbent == nil || m.better(c, m.incumbent) {
+			m.incumbent = c
 		}
-		m.kernels = fitted
 	}
-	s.build(m) // after a fit too, so that a restored search, which skips the fit, has the same model
-	if s.rankKnown(m); m.incumbent != nil {
-		s.cached = m
+	if m.incumbent == nil {
+		return nil
 	}
-	return s.cached
+	return m
 }
 
-// build sets the model's surfaces from its kernels, and returns them in the same order.
-func (s *search) build(m *model) []*surface {
-	m.cost, m.limits = s.surface(m, 0, newCostWarp(m.measured)), nil
-	m.cost.doubtSpikes() // a spike in a limit's value is never explained away
-	for i, limit := range s.config.Limits {
-		m.limits = append(m.limits, s.surface(m, 1+i, newMarginWarp(m.measured, 1+i, limit)))
+func (m *model) cost() *surface     { return m.figures[0] }
+func (m *model) limits() []*surface { return m.figures[1:][:len(m.problem.Limits)] }
+
+// surfaces returns one for each figure and, if anything failed to run, one for that.
+func (m *model) surfaces(refused [][]float64) []*surface {
+	all := make([]*surface, m.problem.figures())
+	for _, g := range m.problem.goals {
+		all[g.figure] = m.surface(g.figure, newCostWarp(m.measured, g))
+		all[g.figure].doubtSpikes() // a spike in a limit's value is never explained away
 	}
-	all := append([]*surface{m.cost}, m.limits...)
-	if len(m.measured) < len(s.sites) {
-		m.runs = s.failureSurface(m)
-		all = append(all, m.runs)
+	for i, limit := range m.problem.Limits {
+		all[1+i] = m.surface(1+i, newMarginWarp(m.measured, 1+i, limit))
+	}
+	if len(m.measured) < len(m.history.sites)+len(refused) {
+		all = append(all, m.failureSurface(refused))
 	}
 	return all
 }
 
 // surface models one figure of the readings.
-func (s *search) surface(m *model, figure int, w warp) *surface {
-	pools := make([]pool, len(m.measured))
+func (m *model) surface(figure int, w warp) *surface {
+	xs, pools := make([][]float64, len(m.measured)), make([]pool, len(m.measured))
 	var scores, weights []float64
 	for i, at := range m.measured {
 		scores, weights = scores[:0], weights[:0]
 		for _, r := range at.readings {
-			scores, weights = append(scores, w.score(r.values[figure])), append(weights, s.weight(r))
+			scores, weights = append(scores, w.score(r.values[figure])), append(weights, m.history.weight(r))
 		}
-		pools[i] = newPool(scores, weights)
-		if w, ok := w.(costWarp); ok && w.unconfirmed(at) {
-			age := float64(s.told-1-at.readings[len(at.readings)-1].at) / hearsay
+		xs[i], pools[i] = at.x, newPool(scores, weights)
+		if w, ok := w.(costWarp); ok && w.unconfirmed(at.readings, figure) {
+			age := m.history.age(at.readings[len(at.readings)-1]) / outlierMemory
 			pools[i].extra += min(age*age, 1/noiseFloor)
 		}
 	}
-	return newSurface(s.grid, m.kernels[figure], w, m.measured, pools)
+	return newSurface(emptyGP(m.problem.grid, m.hyper.logs[figure]), w, xs, pools)
 }
 
-// weight discounts a reading for its age.
-func (s *search) weight(r reading) float64 {
-	if s.config.HalfLife == 0 {
-		return 1
-	}
-	return math.Exp2(-min(float64(s.told-1-r.at)/s.config.HalfLife, lifetime))
-}
-
-// failureSurface regresses on 1 where a configuration was rejected and −1 where one ran. It learns
+// failureSurface regresses on 1 where a configuration could not run and −1 where one did. It learns
 // which parameters matter, so a few rejections rule out a whole region.
-func (s *search) failureSurface(m *model) *surface {
-	pools := make([]pool, len(s.sites))
-	for i, at := range s.sites {
-		if pools[i] = newPool([]float64{1}, []float64{1}); at.measured() {
-			pools[i].mean = -1
+func (m *model) failureSurface(refused [][]float64) *surface {
+	ran, failed := newPool([]float64{-1}, []float64{1}), newPool([]float64{1}, []float64{1})
+	var xs [][]float64
+	var pools []pool
+	for _, at := range m.history.sites {
+		if xs, pools = append(xs, at.x), append(pools, failed); at.measured() {
+			pools[len(pools)-1] = ran
 		}
 	}
-	return newSurface(s.grid, m.kernels[len(m.kernels)-1], nil, s.sites, pools)
+	for _, theta := range refused {
+		xs, pools = append(xs, m.problem.grid.locate(theta, m.context)), append(pools, failed)
+	}
+	return newSurface(emptyGP(m.problem.grid, m.hyper.logs[m.problem.figures()]), nil, xs, pools)
+}
+
+// expecting returns the model as it will be if the pending trials come out as predicted, so that
+// the next one is chosen elsewhere. Limits stay as uncertain as they are: safety takes real readings.
+func (m *model) expecting(pending []candidate) *model {
+	if len(pending) == 0 {
+		return m
+	}
+	xs := make([][]float64, len(pending))
+	for i, c := range pending {
+		xs[i] = c.x
+	}
+	next := *m
+	next.figures = slices.Clone(m.figures)
+	for _, g := range m.problem.goals {
+		next.figures[g.figure] = m.figures[g.figure].expecting(xs)
+	}
+	return &next
 }
 
 // assess returns the candidates for those of thetas that are not rejected.
-func (s *search) assess(m *model, thetas [][]float64) []candidate {
+func (m *model) assess(thetas [][]float64) []candidate {
 	all, xs, pools := make([]candidate, 0, len(thetas)), make([][]float64, 0, len(thetas)), make([]int, 0, len(thetas))
-	for _, theta := range thetas {
-		if s.rejected.Has(theta) {
+	goals := len(m.problem.goals)
+	predictions := make([]Prediction, goals*len(thetas))
+	for i, theta := range thetas {
+		if m.history.rejected.Has(theta) {
 			continue
 		}
-		c := candidate{theta: theta, x: s.grid.locate(theta, s.context)}
-		at := m.measured.find(c.x)
+		c := candidate{theta: theta, x: m.problem.grid.locate(theta, m.context), goals: predictions[i*goals:][:goals]}
+		at := find(m.measured, c.x)
 		if at >= 0 {
 			c.site = m.measured[at]
 		}
 		all, xs, pools = append(all, c), append(xs, c.x), append(pools, at)
 	}
-	for i, p := range m.cost.predict(xs, pools) {
-		all[i].cost = p
+	for k, g := range m.problem.goals {
+		for i, p := range m.figures[g.figure].predict(xs, pools) {
+			all[i].goals[k] = p
+		}
 	}
-	for _, limit := range m.limits {
+	for _, limit := range m.limits() {
 		for i, p := range limit.predict(xs, pools) {
-			if s.config.Risk > 0 { // safety is about each reading, not just the typical one
+			if m.problem.Risk > 0 { // safety is about each reading, not just the typical one
 				p.Deviation = math.Sqrt(p.Deviation*p.Deviation + limit.error)
 			}
 			all[i].keeps += logBelowZero(p)
@@ -165,41 +196,28 @@ func logBelowZero(p Prediction) float64 {
 	return math.Log(math.Erfc(z/math.Sqrt2) / 2)
 }
 
-// rankKnown finds the incumbent: the lowest cautious estimate of cost among the configurations that
-// keep the limits or, if none does, the one that comes closest.
-func (s *search) rankKnown(m *model) {
-	thetas := make([][]float64, len(m.measured))
-	for i, at := range m.measured {
-		thetas[i] = s.grid.space.Nearest(at.theta)
-	}
-	m.known = s.assess(m, thetas)
-	for i := range m.known {
-		if c := &m.known[i]; m.incumbent == nil || s.better(c, m.incumbent) {
-			m.incumbent = c
-		}
-	}
-}
-
-func (s *search) better(a, b *candidate) bool {
-	switch feasible := s.feasible(a); {
-	case feasible != s.feasible(b):
+// better ranks known configurations: by a cautious estimate of cost among those that keep the
+// limits, and the others by how close they come.
+func (m *model) better(a, b *candidate) bool {
+	switch feasible := m.feasible(a); {
+	case feasible != m.feasible(b):
 		return feasible
 	case !feasible:
 		return a.keeps > b.keeps
 	}
-	return a.cost.Mean+wariness*a.cost.Deviation < b.cost.Mean+wariness*b.cost.Deviation
+	return a.cost().Mean+caution*a.cost().Deviation < b.cost().Mean+caution*b.cost().Deviation
 }
 
 // feasible reports whether a candidate can be relied on to keep the limits: by its own readings
 // and the model together, or else by the model alone with more to spare.
-func (s *search) feasible(c *candidate) bool {
-	if s.config.Risk > 0 && c.keeps < math.Log1p(-s.config.Risk) {
+func (m *model) feasible(c *candidate) bool {
+	if m.problem.Risk > 0 && c.keeps < math.Log1p(-m.problem.Risk) {
 		return false
 	}
 	if c.site == nil {
 		return c.keeps >= math.Log(sure)
 	}
-	for i, limit := range s.config.Limits {
+	for i, limit := range m.problem.Limits {
 		if !limit.Holds(c.site.median(1 + i)) {
 			return false
 		}

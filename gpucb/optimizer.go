@@ -11,16 +11,17 @@ type Optimizer struct{ search }
 
 var _ streamopt.Optimizer[float64] = (*Optimizer)(nil)
 
-// New returns an optimizer over a space of up to 200 parameters. For Limits or a Context, use [NewLive].
+// New returns an optimizer over a space of up to 200 parameters. For Limits, Objectives or a
+// Context, use [NewLive].
 func New(space streamopt.Space, c Config) (*Optimizer, error) {
-	if len(c.Limits) > 0 || len(c.Context) > 0 {
-		return nil, errors.New("gpucb: Config.Limits and Config.Context need NewLive, whose measurements carry their values")
+	if len(c.Limits)+len(c.Objectives)+len(c.Context) > 0 {
+		return nil, errors.New("gpucb: Config.Limits, Objectives and Context need NewLive, whose measurements carry their values")
 	}
-	s, err := newSearch(space, c)
+	p, err := newProblem(space, c)
 	if err != nil {
 		return nil, err
 	}
-	return &Optimizer{s}, nil
+	return &Optimizer{newSearch(p)}, nil
 }
 
 // Tell reports the cost measured with theta applied, which need not have been asked for.

@@ -27,49 +27,61 @@ const (
 	certain = 0.9999
 )
 
-// account enters a measurement's values.
-func (s *search) account(values []float64) {
-	s.credit += s.config.Risk
-	if !slices.EqualFunc(s.config.Limits, values, Limit.Holds) {
-		s.credit--
-	}
-	s.credit = clamp(s.credit, -maxDebt, maxCredit)
+// An account holds the balance of safe exploration.
+type account struct {
+	risk   float64 // Config.Risk
+	credit float64 // how many more broken limits that allows so far
 }
 
-// guard returns the test that a candidate must pass to be proposed.
-func (s *search) guard(m *model) func(*candidate) bool {
-	if s.config.Risk == 0 {
+func newAccount(risk float64) account { return account{risk, min(advance*risk, maxCredit)} }
+
+// enter books a measurement.
+func (a *account) enter(keptLimits bool) {
+	if a.credit += a.risk; !keptLimits {
+		a.credit--
+	}
+	a.credit = clamp(a.credit, -maxDebt, maxCredit)
+}
+
+// guard returns the test that a candidate must pass to be proposed. What the pending trials have
+// put at stake is not there to be staked again.
+func (a account) guard(m *model, pending []candidate) func(*candidate) bool {
+	if a.risk == 0 {
 		return func(*candidate) bool { return true }
 	}
-	least := math.Log1p(-max(stake*s.credit, s.config.Risk*idleStake))
-	bases := slices.DeleteFunc(slices.Clone(m.known), func(c candidate) bool { return !s.feasible(&c) })
+	free := a.credit
+	for _, c := range pending {
+		free += math.Expm1(c.keeps)
+	}
+	least := math.Log1p(-max(stake*free, a.risk*idleStake))
+	bases := slices.DeleteFunc(slices.Clone(m.known), func(c candidate) bool { return !m.feasible(&c) })
 	if len(bases) == 0 { // nowhere is safe, so any way out will do that is no worse than staying
 		bases, least = m.known, min(least, m.incumbent.keeps)
 	}
 	return func(c *candidate) bool {
 		reach := stride
-		if s.credit < 0 { // the model has been wrong, so steps are kept short
+		if a.credit < 0 { // the model has been wrong, so steps are kept short
 			reach /= 4
 		} else if c.keeps > math.Log(certain) {
 			reach *= 2
 		}
-		return c.keeps >= least && slices.ContainsFunc(bases, func(b candidate) bool { return s.grid.adjacent(b.x, c.x, reach) })
+		return c.keeps >= least && slices.ContainsFunc(bases, func(b candidate) bool { return adjacent(m.problem.grid.space, &b, c, reach) })
 	}
 }
 
-// adjacent reports whether the points are within reach, or a single step, of each other.
-func (g grid) adjacent(a, b []float64, reach float64) bool {
-	const rounding = 1e-9
+// adjacent reports whether two candidates are within reach, or a single step, of each other.
+// A parameter that is inactive in either does not count.
+func adjacent(space streamopt.Space, a, b *candidate, reach float64) bool {
 	length, moved, last := 0.0, 0, 0
-	for d := range g.space {
-		if a[d] == b[d] {
+	for d, p := range space {
+		if a.x[d] == b.x[d] || p.Conditional() && !(space.Active(a.theta)[d] && space.Active(b.theta)[d]) {
 			continue
 		}
-		length, moved, last = length+math.Abs(a[d]-b[d]), moved+1, d
+		length, moved, last = length+math.Abs(a.x[d]-b.x[d]), moved+1, d
 		if moved > 1 && length > reach {
 			return false
 		}
 	}
-	p := g.space[last]
-	return length <= max(reach, step(p)+rounding) || p.Kind() == streamopt.KindChoice
+	p, from, to := space[last], a.theta[last], b.theta[last]
+	return length <= reach || categorical(p) || p.Neighbor(min(from, to), 1) == max(from, to)
 }

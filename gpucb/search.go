@@ -1,194 +1,148 @@
 package gpucb
 
 import (
+	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/streamopt/streamopt"
-	"github.com/streamopt/streamopt/internal/reject"
 )
 
-// A search is the state machine behind Optimizer and Live.
+// A search is the state machine behind Optimizer and Live. It checks input and passes each event
+// to the parts that keep the state. A model is built from those, and a planner chooses by it.
 type search struct {
-	config Config
-	grid   grid
+	problem *problem // nil unless made by newSearch
 
-	pcg      rand.PCG
-	sites    history
-	rejected reject.Set
-	ignored  reject.Set  // proposals dropped since one was last carried out
-	kernels  [][]float64 // the log parameters for the cost, each limit, and failure
-	told     int         // measurements in all
-	rounds   int         // proposals settled since the system last changed; imported results are none
-	unfitted int         // measurements and rejections since the kernels were fitted
-	credit   float64     // how many more broken limits Config.Risk allows so far
-	running  []float64   // the configuration last measured
-	context  []float64
-	proposal proposal
+	history history
+	ledger  ledger
+	account account
+	hyper   hyperparameters
+	context []float64
+	pcg     rand.PCG
 
 	cached *model
 }
 
-// A proposal is the last answer of Ask.
-type proposal struct {
-	theta, context []float64
-	reason         reason
-	pending        bool // whether Ask still gives it
-	waited         int  // measurements of other configurations since it was made
+var errNotMade = errors.New("gpucb: the optimizer was not made by New or NewLive")
+
+func newSearch(p *problem) search {
+	s := search{problem: p, history: history{problem: p}, ledger: ledger{grid: p.grid}, account: newAccount(p.Risk), hyper: newHyperparameters(p)}
+	s.pcg.Seed(p.Seed, 0)
+	return s
 }
 
-// applied is how closely, as a share of its range, an engine must set a continuous parameter for a
-// proposal to count as carried out.
-const applied = 0.01
-
-// maxIgnored bounds the dropped proposals that are avoided.
-const maxIgnored = 16
-
-func newSearch(space streamopt.Space, c Config) (search, error) {
-	c, err := c.complete(space)
-	if err != nil {
-		return search{}, err
+// model returns the current model, or nil if there is none yet.
+func (s *search) model() *model {
+	if s.cached == nil && s.problem != nil {
+		s.cached = newModel(&s.history, s.hyper, s.context, s.ledger.replaced())
 	}
-	s := search{config: c, grid: grid{slices.Clone(space), c.Context}, credit: min(advance*c.Risk, maxCredit)}
-	s.pcg.Seed(c.Seed, 0)
-	for range len(c.Limits) + 2 {
-		var kernel []float64
-		for _, b := range s.grid.beliefs() {
-			kernel = append(kernel, b.centre)
-		}
-		s.kernels = append(s.kernels, kernel)
+	return s.cached
+}
+
+// canonical checks a caller's configuration, and returns a copy with inactive parameters reset.
+func (s *search) canonical(theta []float64) ([]float64, error) {
+	if s.problem == nil {
+		return nil, errNotMade
 	}
-	return s, nil
+	if err := s.problem.grid.space.Check(theta); err != nil {
+		return nil, fmt.Errorf("gpucb: %w", err)
+	}
+	return s.problem.grid.space.Canonical(theta), nil
 }
 
 // Space returns the parameters being tuned.
-func (s *search) Space() streamopt.Space { return slices.Clone(s.grid.space) }
+func (s *search) Space() streamopt.Space {
+	if s.problem == nil {
+		return nil
+	}
+	return slices.Clone(s.problem.grid.space)
+}
 
 // Ask returns the configuration to run now. Asking again costs nothing and gives the same one,
-// until it is measured or rejected, or three measurements of others show that it is being ignored.
-// The only error is [streamopt.ErrExhausted].
+// until it is measured or rejected. It is also dropped if a configuration never seen before is
+// measured in its place, or after three measurements of known ones. Once everything has been
+// rejected, the error wraps [streamopt.ErrExhausted].
 func (s *search) Ask() ([]float64, error) {
-	if !s.proposal.pending {
-		pcg := s.pcg
-		theta, why := s.propose(rand.New(&pcg))
-		if theta == nil {
+	trials, err := s.AskN(1)
+	if err != nil {
+		return nil, err
+	}
+	return trials[0], nil
+}
+
+// AskN returns the n configurations to have running now, for n from 1 to 256: those handed out and
+// not yet told or rejected, oldest first, then new ones chosen in view of them. Like Ask, it gives
+// the same answer until the next Tell or Reject, and Ask gives the first of them. Results may come
+// in any order. A configuration appears twice only if no other is available, safe or worth a change.
+func (s *search) AskN(n int) ([][]float64, error) {
+	if s.problem == nil {
+		return nil, errNotMade
+	}
+	if err := within("n", 1, maxPending, float64(n)); err != nil {
+		return nil, err
+	}
+	for len(s.ledger.pending) < n {
+		pcg, m := s.pcg, s.model()
+		theta, why := planner{s.problem, &s.history, &s.ledger, s.account, s.context, m, rand.New(&pcg)}.next()
+		if theta == nil && len(s.ledger.pending) == 0 {
 			return nil, fmt.Errorf("gpucb: %w", streamopt.ErrExhausted)
+		} else if theta == nil {
+			theta = s.ledger.pending[0].theta
 		}
-		s.pcg, s.proposal = pcg, proposal{theta: theta, context: s.context, reason: why, pending: true}
-		// Only Ask keeps a fit, since Best and Decision must not alter later decisions.
-		if m := s.cached; m != nil && m.fitted {
-			s.kernels, s.unfitted = m.kernels, 0
+		s.pcg, s.ledger.pending = pcg, append(s.ledger.pending, proposal{theta: theta, context: s.context, reason: why})
+		if m != nil { // only a proposal keeps a fit, since Best and Decision must not alter later decisions
+			s.hyper = m.hyper
 		}
 	}
-	return slices.Clone(s.proposal.theta), nil
+	return s.ledger.show(n), nil
 }
 
 func (s *search) tell(theta []float64, m Measurement) error {
-	if err := s.check(theta, m); err != nil {
+	theta, err := s.canonical(theta)
+	if err != nil {
+		return err
+	}
+	if err := s.problem.checkMeasurement(m); err != nil {
 		return fmt.Errorf("gpucb: %w", err)
 	}
-	s.running = slices.Clone(theta)
-	s.rejected.Remove(theta)
-	s.settleProposal(theta)
-	s.enter(m.Context)
-	s.account(m.Values)
-
-	at := s.sites.visit(s.grid.locate(theta, m.Context), theta, m.Context)
-	at.add(reading{s.told, append([]float64{m.Cost}, m.Values...)})
-	s.told++
-	if at.jumped(confirmations) {
-		s.rounds = 0
-		s.sites.dropBefore(at.readings[len(at.readings)-confirmations].at)
+	s.context = slices.Clone(m.Context)
+	if novel := !s.history.has(theta) && s.problem.grid.inBounds(theta); !s.ledger.measure(theta, novel) {
+		s.ledger.enter(s.context) // trials that run side by side may well end in different contexts
+	}
+	s.account.enter(slices.EqualFunc(s.problem.Limits, m.Values, Limit.Holds))
+	if changed := s.history.add(theta, s.context, slices.Concat([]float64{m.Cost}, m.Values, m.Objectives)); changed {
+		s.ledger.rounds = 0
 	}
 	s.tidy()
 	return nil
-}
-
-func (s *search) check(theta []float64, m Measurement) error {
-	if err := s.grid.space.Check(theta); err != nil {
-		return err
-	}
-	if len(m.Values) != len(s.config.Limits) {
-		return fmt.Errorf("the measurement has %d Values, but there are %d limits", len(m.Values), len(s.config.Limits))
-	}
-	if err := s.checkContext(m.Context); err != nil {
-		return err
-	}
-	if !finite(m.Cost) {
-		return fmt.Errorf("the cost is %v: %w", m.Cost, streamopt.ErrNoData)
-	}
-	for i, v := range m.Values {
-		if !finite(v) {
-			return fmt.Errorf("the value of %q is %v: %w", s.config.Limits[i].name, v, streamopt.ErrNoData)
-		}
-	}
-	return nil
-}
-
-func (s *search) checkContext(context []float64) error {
-	if len(context) != len(s.grid.context) {
-		return fmt.Errorf("the context has %d values, but Config.Context has %d parameters", len(context), len(s.grid.context))
-	}
-	for i, v := range context {
-		if !finite(v) {
-			return fmt.Errorf("the context %q is %v: %w", s.grid.context[i].Name(), v, streamopt.ErrNoData)
-		}
-	}
-	return nil
-}
-
-// settleProposal notes whether a measurement of theta answers the pending proposal.
-func (s *search) settleProposal(theta []float64) {
-	p := &s.proposal
-	if !p.pending {
-		return
-	}
-	if near(s.grid.locate(theta, nil), s.grid.locate(p.theta, nil), applied) {
-		p.pending, s.ignored = false, reject.Set{}
-	} else if p.waited++; p.waited >= reject.Patience {
-		if p.pending = false; s.ignored.Len() >= maxIgnored {
-			s.ignored.Remove(s.ignored.All()[0])
-		}
-		s.ignored.Add(p.theta)
-	}
-	if !p.pending {
-		s.rounds++
-	}
-}
-
-// tidy follows every addition to the history, and keeps it within its age and size.
-func (s *search) tidy() {
-	s.unfitted, s.cached = min(s.unfitted+1, maxMemory), nil
-	if span := lifetime * s.config.HalfLife; span > 0 && span < float64(s.told) {
-		s.sites.dropBefore(s.told - int(math.Ceil(span)))
-	}
-	s.trim()
-}
-
-func (s *search) trim() {
-	for len(s.sites) > s.config.Memory {
-		s.sites.evict(&s.grid.gp(s.kernels[0]).prior.Kernel)
-	}
 }
 
 // Reject reports that theta cannot run. It is not proposed again until a Tell shows otherwise, and
 // the search steers clear of the region where rejections gather.
 func (s *search) Reject(theta []float64) error {
-	if err := s.grid.space.Check(theta); err != nil {
-		return fmt.Errorf("gpucb: %w", err)
+	theta, err := s.canonical(theta)
+	if err != nil {
+		return err
 	}
-	s.rejected.Add(theta)
-	s.sites.visit(s.grid.locate(theta, s.context), theta, s.context).readings = nil
-	s.proposal.pending = false
+	s.ledger.reject(theta)
+	s.history.reject(theta, s.context)
 	s.tidy()
 	return nil
 }
 
+// tidy follows every addition to the history, and keeps it within its age and size.
+func (s *search) tidy() {
+	s.history.expire()
+	s.history.trim(s.hyper.logs[0])
+	s.hyper.age()
+	s.cached = nil
+}
+
 // Best returns the measured configuration with the lowest cautious estimate of cost, so that one
 // lucky reading does not beat many steady ones. Under Limits it is the best that keeps them in the
-// present context or, while none does, the closest: see [Estimate].Feasible.
+// present context or, while none does, the closest: see [Estimate].Feasible. For a measured
+// configuration that may not be proposed, the nearest that may stands in.
 func (s *search) Best() ([]float64, bool) {
 	m := s.model()
 	if m == nil {
@@ -197,9 +151,10 @@ func (s *search) Best() ([]float64, bool) {
 	return slices.Clone(m.incumbent.theta), true
 }
 
-// Forget drops every reading, for when the system is known to have changed. Rejections stay, as
-// does what was learned about which parameters matter.
+// Forget drops every reading and pending proposal, for when the system is known to have changed.
+// Rejections stay.
 func (s *search) Forget() {
-	s.rounds, s.proposal.pending, s.cached = 0, false, nil
-	s.sites.dropBefore(s.told)
+	s.history.dropBefore(s.history.told)
+	s.ledger.withdraw(func(proposal) bool { return true })
+	s.ledger.rounds, s.cached = 0, nil
 }

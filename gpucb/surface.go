@@ -2,79 +2,48 @@ package gpucb
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/streamopt/streamopt"
-)
-
-// What a surface believes before it has data. Scores have about unit variance, and ranges unit length.
-var (
-	scaleBelief    = belief{centre: math.Log(0.5), spread: 0.7, lo: math.Log(0.02), hi: math.Log(100)}
-	varianceBelief = belief{centre: 0, spread: 1, lo: math.Log(0.01), hi: math.Log(100)}
-	noiseBelief    = belief{centre: math.Log(0.003), spread: 2, lo: math.Log(1e-5), hi: math.Log(2)}
 )
 
 const (
-	// levelVariance and slopeVariance admit an unknown level, and a trend along each ordered parameter.
-	levelVariance, slopeVariance = 0.5, 0.5
-	// refitSteps bounds a fit, which starts from the outcome of the last.
-	refitSteps = 8
 	// errorShare is the share of unexplained variance put down to chance until repeats tell better.
 	errorShare = 0.25
 	// spike is the surprise, in deviations, beyond which a site is doubted rather than believed.
 	spike = 4
 )
 
-// beliefs returns the prior on the log parameters of a surface. With more dimensions points lie
-// farther apart and more parameters are idle, so length scales are expected to grow, and to differ more.
-func (g grid) beliefs() []belief {
-	scale := scaleBelief
-	scale.centre += math.Log(g.crowding()) / 2
-	scale.spread += math.Log(g.crowding()) / 2
-	return append(slices.Repeat([]belief{scale}, g.dim()), varianceBelief, noiseBelief)
-}
-
-// crowding is the factor by which the grid has more than the few dimensions that the beliefs suit.
-func (g grid) crowding() float64 {
-	const few = 6
-	return max(float64(g.dim())/few, 1)
-}
-
-// gp returns an empty GP over the grid with the given log parameters.
-func (g grid) gp(logParameters []float64) *GP {
-	k := Kernel{Scales: make([]float64, g.dim()), Unordered: make([]bool, g.dim()), Slopes: make([]float64, g.dim()), Offset: levelVariance}
-	for d := range g.dim() {
-		if k.Unordered[d] = g.param(d).Kind() == streamopt.KindChoice; !k.Unordered[d] {
-			k.Slopes[d] = slopeVariance / g.crowding()
-		}
-	}
-	gp := newGP(Prior{Kernel: k})
-	gp.setLogParameters(logParameters)
-	return gp
-}
-
-// A surface models one figure over the grid, as a smooth function plus two kinds of noise: a quirk
+// A surface models one figure over the grid, as a smooth function plus two kinds of noise: a nugget
 // of each site, which repeats cannot average out, and the error of each reading, which they can.
 // Telling them apart is what stops the search from measuring a steady system twice in one place.
 type surface struct {
-	gp           *GP
-	warp         warp
-	pools        []pool  // one for each observation of gp
-	error, quirk float64 // variances
+	gp            *GP
+	warp          warp
+	pools         []pool  // one for each observation of gp
+	error, nugget float64 // variances
 }
 
-// newSurface models the pools at the sites, with a kernel given by its log parameters.
-func newSurface(g grid, kernel []float64, w warp, sites history, pools []pool) *surface {
-	gp := g.gp(kernel)
+// newSurface fills an empty GP with the pools at the points xs.
+func newSurface(gp *GP, w warp, xs [][]float64, pools []pool) *surface {
 	seen, repeated := readingError(pools)
+	guessed := gp.prior.Noise * errorShare / float64(1+repeated*repeated)
+	gp.prior.Noise -= guessed
 	for i, p := range pools {
-		gp.record(sites[i].x, p.mean, seen/p.weight+p.extra)
+		gp.record(xs[i], p.mean, (seen+guessed)/p.weight+p.extra)
 	}
 	gp.catchUp()
-	guessed := gp.prior.Noise * errorShare / float64(1+repeated*repeated)
-	return &surface{gp: gp, warp: w, pools: pools, error: seen + guessed, quirk: gp.prior.Noise - guessed}
+	return &surface{gp: gp, warp: w, pools: pools, error: seen + guessed, nugget: gp.prior.Noise}
+}
+
+// fit returns the most probable log parameters under a prior. Their noise is all that repeats leave unexplained.
+func (s *surface) fit(prior []belief, steps int) []float64 {
+	gp, logs := s.gp.clone(), centres(prior)
+	seen, _ := readingError(s.pools)
+	for i, p := range s.pools {
+		gp.noise[i] = seen/p.weight + p.extra
+	}
+	new(fitter).fit(gp, logs, prior, steps)
+	return logs
 }
 
 // doubtSpikes discounts each site that lies far above what all the others predict for it, as a
@@ -104,17 +73,31 @@ func (s *surface) predict(xs [][]float64, pools []int) []Prediction {
 	s.gp.condition(out, xs, &s.gp.scratch)
 	for i, at := range pools {
 		p := &out[i]
-		variance := p.Deviation*p.Deviation + s.quirk
+		variance := p.Deviation*p.Deviation + s.nugget
 		if at >= 0 {
 			own := s.pools[at]
 			doubt := s.error/own.weight + own.extra
-			trust := s.quirk / (s.quirk + doubt)
+			trust := s.nugget / (s.nugget + doubt)
 			p.Mean += trust * (own.mean - p.Mean)
 			variance = (1-trust)*(1-trust)*p.Deviation*p.Deviation + trust*doubt
 		}
 		p.Deviation = math.Sqrt(variance)
 	}
 	return out
+}
+
+// expecting returns the surface as it will be if a reading at each of xs comes out as predicted.
+// Its means are the same, and its deviations smaller about those points (Desautels et al., 2014).
+func (s *surface) expecting(xs [][]float64) *surface {
+	next := *s
+	next.gp = s.gp.clone()
+	means := make([]Prediction, len(xs))
+	s.gp.condition(means, xs, &s.gp.scratch)
+	for i, x := range xs {
+		next.gp.record(x, means[i].Mean, s.error)
+	}
+	next.gp.catchUp()
+	return &next
 }
 
 // value returns the figure that has a score.

@@ -15,42 +15,48 @@ type warp interface {
 	value(score float64) float64
 }
 
-// A costWarp is linear among the good costs and logarithmic beyond them, then standardised. It is
-// anchored on quantiles, so neither units, an offset nor a few outliers change it. Normal scores of
-// ranks do as well on heavy tails, but turn a smooth bowl into a funnel in which the search stalls.
+// A costWarp is linear among the good costs and logarithmic far beyond them, then standardised. It is
+// anchored on quantiles, so neither units, an offset nor a few outliers change it. It never compresses
+// the low end: where most of a space is a noisy plateau, a few very good readings are all the signal.
 type costWarp struct {
+	sign         float64 // −1 for a figure to maximise
 	anchor, unit float64 // of halved costs, whose differences cannot overflow
 	ceiling      float64
 	mean, spread float64
 }
 
 const (
-	// anchorShare is the share of sites that may lie below the anchor.
-	anchorShare = 0.1
+	// tailShare is the share of sites that may lie below the anchor, and as many may reach the ceiling.
+	tailShare = 0.1
+	// linearSpan is how far the warp is about linear, in distances from the anchor to the median.
+	linearSpan = 2
 	// headroom caps how far the dearest few sites may stand above the rest. One absurd reading
 	// would otherwise condemn its whole neighbourhood for good.
-	headroom = 1.0
+	headroom = 1.5
 	// knee is the logarithm beyond which a second logarithm takes over, to tame absurd readings.
 	knee = 3
+	// negligible is a variance that is all rounding.
+	negligible = 1e-24
 )
 
-func newCostWarp(sites history) costWarp {
+func newCostWarp(sites []*site, g goal) costWarp {
 	levels := make([]float64, len(sites))
 	for i, s := range sites {
-		levels[i] = s.median(0) / 2
+		levels[i] = g.sign * s.median(g.figure) / 2
 	}
 	slices.Sort(levels)
 	levels = slices.Compact(levels)
-	w := costWarp{anchor: levels[int(anchorShare*float64(len(levels)))], ceiling: huge, spread: 1}
+	tail := int(tailShare * float64(len(levels)))
+	w := costWarp{sign: g.sign, anchor: levels[tail], ceiling: huge, spread: 1}
 	w.unit = cmp.Or(quantile(levels, 0.5)-w.anchor, math.Abs(w.anchor), 1)
-	if top := len(levels) - 2 - int(anchorShare*float64(len(levels))); top > len(levels)/2 {
-		w.ceiling = w.score(2*levels[top]) + headroom
+	if top := len(levels) - 2 - tail; top > len(levels)/2 {
+		w.ceiling = w.score(2*g.sign*levels[top]) + headroom
 	}
 
 	var scores, weights []float64
 	for _, s := range sites {
 		for _, r := range s.readings {
-			scores, weights = append(scores, w.score(r.values[0])), append(weights, 1/float64(len(s.readings)))
+			scores, weights = append(scores, w.score(r.values[g.figure])), append(weights, 1/float64(len(s.readings)))
 		}
 	}
 	mean, variance := stat.PopMeanVariance(scores, weights)
@@ -60,30 +66,32 @@ func newCostWarp(sites history) costWarp {
 	return w
 }
 
-// negligible is a variance that is all rounding.
-const negligible = 1e-24
-
 func (w costWarp) score(value float64) float64 {
-	z := clamp((value/2-w.anchor)/w.unit, -huge, huge)
-	t := math.Copysign(knee*math.Log1p(math.Log1p(math.Abs(z))/knee), z)
-	return (min(t, w.ceiling) - w.mean) / w.spread
-}
-
-// unconfirmed reports whether readings at the ceiling decide a site, yet are too few to be proof.
-func (w costWarp) unconfirmed(at *site) bool {
-	const proof = 3
-	capped := 0
-	for _, r := range at.readings {
-		if w.score(r.values[0]) >= (w.ceiling-w.mean)/w.spread {
-			capped++
-		}
+	z := clamp((w.sign*value/2-w.anchor)/w.unit/linearSpan, -huge, huge)
+	if z > 0 {
+		z = knee * math.Log1p(math.Log1p(z)/knee)
 	}
-	return capped < proof && 2*capped >= len(at.readings)
+	return (min(z, w.ceiling) - w.mean) / w.spread
 }
 
 func (w costWarp) value(score float64) float64 {
-	t := score*w.spread + w.mean
-	return 2 * (w.anchor + w.unit*math.Copysign(math.Expm1(knee*math.Expm1(math.Abs(t)/knee)), t))
+	z := score*w.spread + w.mean
+	if z > 0 {
+		z = math.Expm1(knee * math.Expm1(z/knee))
+	}
+	return 2 * w.sign * (w.anchor + w.unit*(linearSpan*z))
+}
+
+// unconfirmed reports whether readings at the ceiling decide a figure, yet are too few to be proof.
+func (w costWarp) unconfirmed(readings []reading, figure int) bool {
+	const proof = 3
+	capped := 0
+	for _, r := range readings {
+		if w.score(r.values[figure]) >= (w.ceiling-w.mean)/w.spread {
+			capped++
+		}
+	}
+	return capped < proof && 2*capped >= len(readings)
 }
 
 // A marginWarp scores a value by how far it is beyond its limit: below zero is within. Ranks would
