@@ -1,9 +1,12 @@
 // Table runs gpucb on a CSV file of measured configurations, as if each row it looks up were a
-// measurement, and says how close it came to the best row. The rows of sample.csv are made up.
+// measurement, and says how close it came to the best row, which parameters mattered and what more
+// could be gained. The rows of sample.csv are made up.
 //
 //	go run ./examples/table -minimize latency -ignore throughput examples/table/sample.csv
 //	go run ./examples/table -minimize latency -limit 'throughput>=20000' examples/table/sample.csv
 //	go run ./examples/table -minimize latency -ignore throughput -limit 'latency<=150' -safe examples/table/sample.csv
+//	go run ./examples/table -minimize latency -versus throughput:max examples/table/sample.csv
+//	go run ./examples/table -minimize latency -ignore throughput -gain 0.1 examples/table/sample.csv
 package main
 
 import (
@@ -16,6 +19,7 @@ import (
 	"os/signal"
 	"strings"
 
+	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/gpucb"
 )
 
@@ -25,6 +29,8 @@ const safeRisk = 0.05
 type options struct {
 	file, minimize string
 	ignore, limits []string
+	versus         []string
+	gain           float64
 	safe           bool
 	start, budget  int
 	seed           uint64
@@ -41,6 +47,11 @@ func main() {
 		o.limits = append(o.limits, s)
 		return nil
 	})
+	flag.Func("versus", "another `objective` to trade against, such as throughput:max or memory:min; may be repeated", func(s string) error {
+		o.versus = append(o.versus, s)
+		return nil
+	})
+	flag.Float64Var(&o.gain, "gain", 0, "stop early once the gain still expected is below this `amount`, in the units of -minimize")
 	flag.BoolVar(&o.safe, "safe", false, "spread from a start that keeps the limits, and rarely break them")
 	flag.IntVar(&o.start, "start", 0, "`line` of the file to measure first (default with -safe: the median row of those within the limits)")
 	flag.IntVar(&o.budget, "n", 50, "the number of measurements")
@@ -66,14 +77,19 @@ func main() {
 }
 
 func run(ctx context.Context, w io.Writer, o options) error {
-	if o.budget < 1 {
+	switch {
+	case o.budget < 1:
 		return fmt.Errorf("-n is %d, want at least 1", o.budget)
+	case !(o.gain >= 0):
+		return fmt.Errorf("-gain is %v, want at least 0", o.gain)
+	case o.gain > 0 && len(o.versus) > 0:
+		return errors.New("-gain is about one column, so it cannot go with -versus")
 	}
 	t, err := readTable(o)
 	if err != nil {
 		return err
 	}
-	config := gpucb.Config{Seed: o.seed, Limits: t.limits}
+	config := gpucb.Config{Seed: o.seed, Limits: t.limits, Objectives: t.objectives, Candidates: t.configurations()}
 	if config.Start, err = t.start(o); err != nil {
 		return err
 	}
@@ -85,9 +101,9 @@ func run(ctx context.Context, w io.Writer, o options) error {
 		return err
 	}
 	fmt.Fprintf(w, "%d rows, %d parameters\n\n%4s  %-9s %12s  %s\n", len(t.rows), len(t.space), "n", "why", o.minimize, "configuration")
-	measured, broken := 0, 0
-	for ; measured < o.budget && ctx.Err() == nil; measured++ {
-		r, err := next(opt, t)
+	measured, broken, enough := 0, 0, opt.StopBelow(o.gain)
+	for measured < o.budget && ctx.Err() == nil {
+		theta, err := opt.Ask()
 		if err != nil {
 			return err
 		}
@@ -95,12 +111,16 @@ func run(ctx context.Context, w io.Writer, o options) error {
 		if why == "exhausted" {
 			break
 		}
-		if !t.keeps(r) {
+		r := t.measure(theta)
+		if measured++; !t.keeps(r) {
 			broken, note = broken+1, "  (breaks a limit)"
 		}
-		fmt.Fprintf(w, "%4d  %-9s %12.6g  %s%s\n", measured+1, why, r.Cost, t.space.Format(r.theta), note)
-		if err := opt.Tell(r.theta, r.Measurement); err != nil {
+		fmt.Fprintf(w, "%4d  %-9s %12.6g  %s%s\n", measured, why, r.Cost, t.space.Format(theta), note)
+		if err := opt.Tell(theta, r.Measurement); err != nil {
 			return err
+		}
+		if o.gain > 0 && enough(streamopt.Step{}) {
+			break
 		}
 	}
 	best, ok := opt.Best()
@@ -109,49 +129,5 @@ func run(ctx context.Context, w io.Writer, o options) error {
 	}
 	fmt.Fprintf(w, "\nAfter %d measurements:\n", measured)
 	t.summarise(w, best, broken)
-	return nil
-}
-
-// next returns the row to measure. A configuration that the table lacks is rejected. If that
-// happens again and again, as in a sparse table, the nearest row stands in for the proposal.
-func next(opt *gpucb.Live, t *table) (*row, error) {
-	const attempts = 3
-	for attempt := 1; ; attempt++ {
-		theta, err := opt.Ask()
-		if err != nil {
-			return nil, err
-		}
-		if r := t.measure(theta); r != nil {
-			return r, nil
-		}
-		if err := opt.Reject(theta); err != nil {
-			return nil, err
-		}
-		if attempt == attempts {
-			return t.measure(t.nearest(theta)), nil
-		}
-	}
-}
-
-// summarise compares the search's choice with the whole table.
-func (t *table) summarise(w io.Writer, best []float64, broken int) {
-	chosen, eligible := t.typical(best), t.eligible()
-	describe := func(label string, r *row) {
-		fmt.Fprintf(w, "  %-12s %.6g on line %d: %s\n", label, r.Cost, r.line, t.space.Format(r.theta))
-	}
-	describe("chosen", chosen)
-	if len(eligible) > 0 {
-		describe("table's best", eligible[0])
-	}
-	switch better := cheaper(eligible, chosen.Cost); {
-	case len(eligible) == 0:
-		fmt.Fprintln(w, "  No row keeps the limits; the chosen one comes closest.")
-	case !t.keeps(chosen):
-		fmt.Fprintf(w, "  The chosen row breaks a limit, which %d rows keep.\n", len(eligible))
-	default:
-		fmt.Fprintf(w, "  %d of %d eligible rows (%.1f%%) are better.\n", better, len(eligible), 100*float64(better)/float64(len(eligible)))
-	}
-	if len(t.limits) > 0 {
-		fmt.Fprintf(w, "  Measurements that broke a limit: %d.\n", broken)
-	}
+	return report(w, opt, o)
 }

@@ -60,6 +60,26 @@ func TestSearchesASparseTable(t *testing.T) {
 	assert.Regexp(t, "  [0-3] of 400 ", out)
 }
 
+func TestReportsImportanceAndStopsEarly(t *testing.T) {
+	text := "idle,size,latency\n"
+	for n := range 400 {
+		text += fmt.Sprintf("%d,%d,%d\n", n/20, n%20, 5+(n%20-7)*(n%20-7))
+	}
+	out, err := search(t, options{file: saved(t, text), gain: 0.5})
+	require.NoError(t, err)
+	assert.Regexp(t, `After [12]\d measurements`, out)
+	assert.Regexp(t, `expected to lower latency by 0\.`, out)
+	assert.Regexp(t, `Cheapest trials:\n +5  idle=\d+ size=7\n`, out)
+	assert.Regexp(t, ` \d%  idle\n +(9\d|100)%  size\n`, out)
+}
+
+func TestPrintsTheFront(t *testing.T) {
+	file := saved(t, "n,rate,latency\n1,10,1\n2,30,2\n3,20,3\n4,40,4\n")
+	out, err := search(t, options{file: file, versus: []string{"rate:max"}})
+	require.NoError(t, err)
+	assert.Regexp(t, `rate:max:\n +1 +10  n=1\n +2 +30  n=2\n +4 +40  n=4\n\n`, out)
+}
+
 func TestSaysWhenNoRowKeepsTheLimits(t *testing.T) {
 	out, err := search(t, options{limits: []string{"throughput>=1e9"}, budget: 10})
 	require.NoError(t, err)
@@ -78,6 +98,9 @@ func TestNamesBadOptions(t *testing.T) {
 		"-n is -1":          {budget: -1},
 		"no column is left": {ignore: []string{"in_flight", "workers", "codec", "throughput"}},
 		"no-such-table.csv": {file: "no-such-table.csv"},
+		"COLUMN:max":        {versus: []string{"throughput"}},
+		"-gain is -1":       {gain: -1},
+		"cannot go with":    {gain: 1, versus: []string{"throughput:max"}},
 		"finite bound":      {limits: []string{"latency<=NaN"}},
 	} {
 		_, err := search(t, o)

@@ -33,6 +33,9 @@ func readTable(o options) (*table, error) {
 	for _, limit := range o.limits {
 		err = cmp.Or(err, r.addLimit(limit))
 	}
+	for _, objective := range o.versus {
+		err = cmp.Or(err, r.addObjective(objective))
+	}
 	for _, name := range o.ignore {
 		column, missing := file.Column(name)
 		r.named[column], err = true, cmp.Or(err, missing)
@@ -74,6 +77,23 @@ func (r *reader) addLimit(text string) error {
 	r.limits = append(r.limits, limit(name, bound))
 	for i := range min(len(values), len(r.rows)) {
 		r.rows[i].Values = append(r.rows[i].Values, values[i])
+	}
+	return err
+}
+
+func (r *reader) addObjective(text string) error {
+	objective := gpucb.Maximize
+	name, ok := strings.CutSuffix(text, ":max")
+	if !ok {
+		objective = gpucb.Minimize
+		if name, ok = strings.CutSuffix(text, ":min"); !ok {
+			return fmt.Errorf("-versus %q: want COLUMN:max or COLUMN:min", text)
+		}
+	}
+	values, err := r.figures(name)
+	r.objectives = append(r.objectives, objective(name))
+	for i := range min(len(values), len(r.rows)) {
+		r.rows[i].Objectives = append(r.rows[i].Objectives, values[i])
 	}
 	return err
 }

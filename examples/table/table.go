@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/streamopt/streamopt"
@@ -21,9 +20,10 @@ type row struct {
 
 // A table stands in for a system: measuring a configuration looks up its row.
 type table struct {
-	space  streamopt.Space
-	limits []gpucb.Limit
-	rows   []*row // by configuration, then by cost
+	space      streamopt.Space
+	limits     []gpucb.Limit
+	objectives []gpucb.Objective
+	rows       []*row // by configuration, then by cost
 }
 
 func byTheta(r *row, theta []float64) int { return slices.Compare(r.theta, theta) }
@@ -43,32 +43,26 @@ func (t *table) repeats(theta []float64) []*row {
 	return t.rows[first:end]
 }
 
-// measure returns each row of a configuration in turn, in the order of the file, or nil if it has none.
+// measure returns each row of a configuration in turn, in the order of the file.
 func (t *table) measure(theta []float64) *row {
-	rows := t.repeats(theta)
-	if len(rows) == 0 {
-		return nil
-	}
-	r := slices.MinFunc(rows, func(a, b *row) int { return cmp.Or(a.reads-b.reads, a.line-b.line) })
+	r := slices.MinFunc(t.repeats(theta), func(a, b *row) int { return cmp.Or(a.reads-b.reads, a.line-b.line) })
 	r.reads++
 	return r
 }
 
-// typical returns the median row of a configuration that has some.
+// typical returns the median row of a configuration.
 func (t *table) typical(theta []float64) *row {
 	rows := t.repeats(theta)
 	return rows[len(rows)/2]
 }
 
-// nearest returns the configuration closest to theta among the rows that were read least.
-func (t *table) nearest(theta []float64) []float64 {
-	distance := func(r *row) (sum float64) {
-		for i, p := range t.space {
-			sum += math.Abs(p.ToUnit(r.theta[i]) - p.ToUnit(theta[i]))
-		}
-		return sum
+// configurations returns that of every row.
+func (t *table) configurations() [][]float64 {
+	thetas := make([][]float64, len(t.rows))
+	for i, r := range t.rows {
+		thetas[i] = r.theta
 	}
-	return slices.MinFunc(t.rows, func(a, b *row) int { return cmp.Or(a.reads-b.reads, cmp.Compare(distance(a), distance(b))) }).theta
+	return thetas
 }
 
 func (t *table) keeps(r *row) bool { return slices.EqualFunc(t.limits, r.Values, gpucb.Limit.Holds) }
