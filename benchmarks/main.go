@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +22,10 @@ Suites:
   search       least latency on the Storm tables
   constrained  least latency above a floor on throughput
   safe         safe exploration from a median row
+  front        the trade-off between latency and throughput on the Storm tables
+  rules        a made-up job with a rule and conditional parameters
+  tuning       the test functions on which gpucb's defaults were chosen
+  heldout      test functions that played no part in that
 
 Flags:`
 
@@ -34,15 +39,18 @@ type bench struct {
 
 var suites = map[string]func(*bench) error{
 	"agree": (*bench).agree, "speed": (*bench).speed,
-	"search": (*bench).search, "constrained": (*bench).constrained, "safe": (*bench).safe,
+	"search": (*bench).search, "constrained": (*bench).constrained, "safe": (*bench).safe, "front": (*bench).front,
+	"rules":   (*bench).rules,
+	"tuning":  func(b *bench) error { return b.functions(tuningSet) },
+	"heldout": func(b *bench) error { return b.functions(heldOutSet) },
 }
 
 func main() {
 	interpreter := flag.String("python", "python3", "the Python that has the peers")
 	storm := flag.String("storm", "", "a `folder` of CSV tables whose columns are parameters, throughput and latency")
 	var b bench
-	flag.IntVar(&b.seeds, "seeds", 10, "runs of each tuner on each table, at least 2")
-	flag.StringVar(&b.only, "only", "", "in search and constrained, run only the tuners whose names begin with `prefix`")
+	flag.IntVar(&b.seeds, "seeds", 10, "runs of each tuner on each problem, at least 2")
+	flag.StringVar(&b.only, "only", "", "run only the tuners whose names begin with `prefix`")
 	flag.Usage = func() {
 		fmt.Fprintln(flag.CommandLine.Output(), usage)
 		flag.PrintDefaults()
@@ -63,7 +71,7 @@ func (b *bench) run(interpreter, storm string, names []string) (err error) {
 		if suites[name] == nil {
 			return fmt.Errorf("there is no suite %q; see -h", name)
 		}
-		if storm == "" && name != "agree" && name != "speed" {
+		if storm == "" && slices.Contains([]string{"search", "constrained", "safe", "front"}, name) {
 			return fmt.Errorf("the suite %q needs -storm", name)
 		}
 	}

@@ -47,20 +47,37 @@ class Peers:
         mean, deviation = self.gp.predict(self.queries, return_std=True)
         return {"Mean": mean, "Deviation": deviation}
 
-    def begin(self, sampler, seed, starts, sizes, constrained):
-        build = {"gp": optuna.samplers.GPSampler, "tpe": optuna.samplers.TPESampler}[sampler]
-        constraints = (lambda trial: [trial.user_attrs["shortfall"]]) if constrained else None
-        self.study = optuna.create_study(sampler=build(seed=seed, n_startup_trials=starts, constraints_func=constraints))
-        self.space = {f"x{i}": optuna.distributions.IntDistribution(0, n - 1) for i, n in enumerate(sizes)}
+    def begin(self, sampler, seed, starts, params, objectives, constrained):
+        options = {"seed": seed, "constraints_func": (lambda trial: [trial.user_attrs["excess"]]) if constrained else None}
+        samplers = optuna.samplers
+        build = {
+            "gp": lambda: samplers.GPSampler(n_startup_trials=starts, **options),
+            "tpe": lambda: samplers.TPESampler(n_startup_trials=starts, **options),
+            "grouped": lambda: samplers.TPESampler(n_startup_trials=starts, multivariate=True, group=True, **options),
+            "nsga": lambda: samplers.NSGAIISampler(population_size=starts, **options),
+        }[sampler]
+        self.study = optuna.create_study(sampler=build(), directions=["minimize"] * objectives)
+        # The GP would draw a conditional parameter at random, so it gets all of them in every trial.
+        self.params, self.flat = params, sampler == "gp"
         return {}
 
     def ask(self):
-        self.trial = self.study.ask(self.space)
-        return {"Levels": [self.trial.params[name] for name in self.space]}
+        self.trial, theta = self.study.ask(), []
+        for i, p in enumerate(self.params):
+            name, lo, hi = f"x{i}", p["Lo"], p["Hi"]
+            if p["When"] and not self.flat and theta[p["When"][0]] != p["When"][1]:
+                theta.append(lo)
+            elif p["Kind"] == "choice":
+                theta.append(self.trial.suggest_categorical(name, range(hi + 1)))
+            elif p["Kind"] == "float":
+                theta.append(self.trial.suggest_float(name, lo, hi))
+            else:
+                theta.append(self.trial.suggest_int(name, lo, hi, log=p["Kind"] == "logint"))
+        return {"Theta": theta}
 
-    def tell(self, cost, shortfall):
-        self.trial.set_user_attr("shortfall", shortfall)
-        self.study.tell(self.trial, cost)
+    def tell(self, costs, excess):
+        self.trial.set_user_attr("excess", excess)
+        self.study.tell(self.trial, costs)
         return {}
 
 

@@ -27,7 +27,7 @@ type reply struct {
 	Text            string
 	Likelihood      float64
 	Mean, Deviation []float64
-	Levels          []int
+	Theta           []float64
 }
 
 // arguments are the keyword arguments of a Python method.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/streamopt/streamopt/gpucb"
@@ -16,85 +17,119 @@ import (
 // budgets are the numbers of measurements after which a search is judged.
 var budgets = []int{10, 20, 30, 50}
 
-// optunas lists Optuna's samplers as they come, and its GP with as few random starts as gpucb takes.
-func (b *bench) optunas() []tuner {
-	return []tuner{
-		b.python.optuna("Optuna GP", "gp", 10),
-		b.python.optuna("Optuna GP, 3 random starts", "gp", 3),
-		b.python.optuna("Optuna TPE", "tpe", 10),
+// optunas returns the tuners for some of Optuna's samplers.
+func (b *bench) optunas(samplers ...sampler) (tuners []tuner) {
+	for _, s := range samplers {
+		tuners = append(tuners, b.python.optuna(s))
 	}
+	return tuners
 }
 
 func (b *bench) search() error {
-	return b.compare(slices.Concat([]tuner{ours}, b.optunas(), []tuner{goptunaTPE, random}), func(*table) float64 { return 0 })
+	tuners := slices.Concat([]tuner{ours}, b.optunas(optunaGP, optunaQuickGP, optunaTPE), []tuner{goptunaTPE, random})
+	return b.compare(tuners, tuner.ranks)
 }
 
 // floorShare is the share of a table's rows that miss the floor on throughput.
 const floorShare = 0.75
 
 func (b *bench) constrained() error {
-	return b.compare(slices.Concat([]tuner{ours}, b.optunas(), []tuner{random}), func(t *table) float64 {
-		return t.sorted(func(r row) float64 { return r.throughput })[int(floorShare*float64(len(t.rows)))]
+	tuners := slices.Concat([]tuner{ours}, b.optunas(optunaGP, optunaQuickGP, optunaTPE), []tuner{random})
+	return b.compare(tuners, func(tu tuner, t task) ([]float64, error) {
+		t.floor = t.sorted(func(r row) float64 { return r.throughput })[int(floorShare*float64(len(t.rows)))]
+		return tu.ranks(t)
 	})
 }
 
-// compare prints each tuner's mean rank over the tables, with its standard error over the seeds.
-func (b *bench) compare(tuners []tuner, floor func(*table) float64) error {
+// compare prints each tuner's mean score over the tables after each budget.
+func (b *bench) compare(tuners []tuner, score func(tuner, task) ([]float64, error)) error {
+	printBudgets()
+	for _, tuner := range tuners {
+		err := b.printMeans(tuner.name, func(seed int) ([]float64, error) {
+			means := make([]float64, len(budgets))
+			for k, t := range b.tables {
+				scores, err := score(tuner, task{table: t, seed: uint64(seed*len(b.tables) + k)})
+				if err != nil {
+					return nil, err
+				}
+				floats.AddScaled(means, 1/float64(len(b.tables)), scores)
+			}
+			return means, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func printBudgets() {
 	header := []string{"Tuner"}
 	for _, n := range budgets {
 		header = append(header, fmt.Sprint("After ", n))
 	}
 	printHeader(header...)
-	for _, tuner := range tuners {
-		if !strings.HasPrefix(tuner.name, b.only) {
-			continue
-		}
-		means := make([][]float64, len(budgets)) // for each budget and seed
-		for i := range means {
-			means[i] = make([]float64, b.seeds)
-		}
-		for seed := range b.seeds {
-			for k, t := range b.tables {
-				ranks, err := tuner.ranks(task{t, floor(t), uint64(seed*len(b.tables) + k)})
-				if err != nil {
-					return err
-				}
-				for i, rank := range ranks {
-					means[i][seed] += rank / float64(len(b.tables))
-				}
-			}
-		}
-		cells := []string{tuner.name}
-		for _, bySeed := range means {
-			mean, deviation := stat.MeanStdDev(bySeed, nil)
-			cells = append(cells, fmt.Sprintf("%.2f ± %.2f", mean, stat.StdErr(deviation, float64(b.seeds))))
-		}
-		printRow(cells...)
+}
+
+// printMeans prints the row of a tuner, unless -only leaves it out: the mean of each of its
+// figures over the seeds, with the standard error.
+func (b *bench) printMeans(name string, figures func(seed int) ([]float64, error)) error {
+	if !strings.HasPrefix(name, b.only) {
+		return nil
 	}
+	var columns [][]float64
+	for seed := range b.seeds {
+		values, err := figures(seed)
+		if err != nil {
+			return err
+		}
+		columns = append(columns, make([][]float64, len(values)-len(columns))...)
+		for i, v := range values {
+			columns[i] = append(columns[i], v)
+		}
+	}
+	cells := []string{name}
+	for _, column := range columns {
+		mean, deviation := stat.MeanStdDev(column, nil)
+		cells = append(cells, fmt.Sprintf("%.2f ± %.2f", mean, stat.StdErr(deviation, float64(b.seeds))))
+	}
+	printRow(cells...)
 	return nil
 }
 
-// ranks returns the rank of the best eligible row measured within each budget.
-func (tu tuner) ranks(t task) ([]float64, error) {
+// judge runs a search, and returns the score of the rows measured within each budget.
+func (tu tuner) judge(t task, score func(measured []*row) float64) (scores []float64, err error) {
 	step, err := tu.begin(t)
 	if err != nil {
 		return nil, err
 	}
-	var ranks []float64
-	best := math.Inf(1)
+	var measured []*row
 	for n := 1; n <= slices.Max(budgets); n++ {
 		r, _, err := step()
 		if err != nil {
 			return nil, err
 		}
-		if r != nil && r.throughput >= t.floor {
-			best = min(best, r.latency)
+		if r != nil {
+			measured = append(measured, r)
 		}
 		if slices.Contains(budgets, n) {
-			ranks = append(ranks, t.rank(best, t.floor))
+			scores = append(scores, score(measured))
 		}
 	}
-	return ranks, nil
+	return scores, nil
+}
+
+// ranks returns the rank of the best eligible row measured within each budget.
+func (tu tuner) ranks(t task) ([]float64, error) {
+	return tu.judge(t, func(measured []*row) float64 {
+		best := math.Inf(1)
+		for _, r := range measured {
+			if r.throughput >= t.floor {
+				best = min(best, r.latency)
+			}
+		}
+		return t.rank(best, t.floor)
+	})
 }
 
 // stepSpeed times a Tell and an Ask on the largest table.
@@ -107,8 +142,7 @@ func (b *bench) stepSpeed() error {
 	if err != nil {
 		return err
 	}
-	optunas := b.optunas()
-	for _, peer := range []tuner{optunas[0], optunas[2], goptunaTPE} {
+	for _, peer := range append(b.optunas(optunaGP, optunaTPE), goptunaTPE) {
 		theirs, err := peer.stepTime(t)
 		if err != nil {
 			return err
@@ -172,7 +206,10 @@ func (t *table) explore(start row, limit, risk float64, seed uint64) (broken, ra
 	if err != nil {
 		return 0, 0, err
 	}
-	step, steps := t.stepOf(opt, func(r *row) []float64 { return []float64{r.latency} }), slices.Max(budgets)
+	measure := func(r *row) gpucb.Measurement {
+		return gpucb.Measurement{Cost: r.latency, Values: []float64{r.latency}}
+	}
+	step, steps := t.stepOf(opt, measure), slices.Max(budgets)
 	for range steps {
 		r, _, err := step()
 		if err != nil {

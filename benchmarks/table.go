@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ type row struct {
 	levels              []int
 	throughput, latency float64
 }
+
+// costs returns the logarithms of latency and of the inverse of throughput.
+func (r *row) costs() [2]float64 { return [2]float64{math.Log(r.latency), -math.Log(r.throughput)} }
 
 // A table is every measured configuration of one job.
 type table struct {

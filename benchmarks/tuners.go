@@ -13,11 +13,13 @@ import (
 	"github.com/streamopt/streamopt/gpucb"
 )
 
-// A task is to find the least latency in a table among the rows with at least a floor of throughput.
+// A task is to find the least latency in a table among the rows with at least a floor of throughput,
+// or else the whole trade-off between the two.
 type task struct {
 	*table
-	floor float64 // 0 for none
-	seed  uint64
+	floor    float64 // 0 for none
+	tradeOff bool
+	seed     uint64
 }
 
 // A stepper takes one measurement. It returns the row, or nil if the table lacks it, and the CPU time of the tuner.
@@ -44,8 +46,8 @@ func (t *table) at(theta []float64) *row {
 	return t.find(levels)
 }
 
-// stepOf drives gpucb, with values giving a row's figures for the limits.
-func (t *table) stepOf(opt *gpucb.Live, values func(*row) []float64) stepper {
+// stepOf drives gpucb, with measure giving a row's figures.
+func (t *table) stepOf(opt *gpucb.Live, measure func(*row) gpucb.Measurement) stepper {
 	return timed(func() (*row, error) {
 		theta, err := opt.Ask()
 		if err != nil {
@@ -55,7 +57,7 @@ func (t *table) stepOf(opt *gpucb.Live, values func(*row) []float64) stepper {
 		if r == nil {
 			return nil, opt.Reject(theta)
 		}
-		return r, opt.Tell(theta, gpucb.Measurement{Cost: r.latency, Values: values(r)})
+		return r, opt.Tell(theta, measure(r))
 	})
 }
 
@@ -69,13 +71,18 @@ func timed(step func() (*row, error)) stepper {
 
 // ours has default settings, and is told the figures as they stand in the table.
 var ours = tuner{"gpucb", func(t task) (stepper, error) {
-	config, values := gpucb.Config{Seed: t.seed}, func(*row) []float64 { return nil }
+	config := gpucb.Config{Seed: t.seed}
 	if t.floor > 0 {
 		config.Limits = []gpucb.Limit{gpucb.AtLeast("throughput", t.floor)}
-		values = func(r *row) []float64 { return []float64{r.throughput} }
+	}
+	if t.tradeOff {
+		config.Objectives = []gpucb.Objective{gpucb.Maximize("throughput")}
 	}
 	opt, err := gpucb.NewLive(t.space(), config)
-	return t.stepOf(opt, values), err
+	return t.stepOf(opt, func(r *row) gpucb.Measurement {
+		throughput := []float64{r.throughput}
+		return gpucb.Measurement{Cost: r.latency, Values: throughput[:len(config.Limits)], Objectives: throughput[:len(config.Objectives)]}
+	}), err
 }}
 
 var random = tuner{"Random rows, without repeats", func(t task) (stepper, error) {
@@ -86,9 +93,9 @@ var random = tuner{"Random rows, without repeats", func(t task) (stepper, error)
 	}), nil
 }}
 
-// forPeers returns a row's latency and its shortfall in throughput, both as logarithms, which suits
+// forPeers returns a row's costs and its shortfall in throughput, all as logarithms, which suits
 // the peers best. They learn nothing from a failed trial, so a missing row reads as the worst seen.
-func (t task) forPeers(r *row, worst *row) (cost, shortfall float64) {
+func (t task) forPeers(r *row, worst *row) (costs [2]float64, shortfall float64) {
 	if r == nil {
 		r = worst
 	}
@@ -96,7 +103,7 @@ func (t task) forPeers(r *row, worst *row) (cost, shortfall float64) {
 	if t.floor > 0 {
 		shortfall = math.Log(t.floor / r.throughput)
 	}
-	return math.Log(r.latency), shortfall
+	return r.costs(), shortfall
 }
 
 // middling stands in for the worst row until a worse one is seen.
@@ -120,27 +127,31 @@ var goptunaTPE = tuner{"goptuna TPE", func(t task) (stepper, error) {
 				}
 			}
 			r = t.find(levels)
-			cost, _ := t.forPeers(r, worst)
-			return cost, nil
+			costs, _ := t.forPeers(r, worst)
+			return costs[0], nil
 		}, 1)
 		return r, err
 	}), err
 }}
 
-// optuna returns one of Optuna's samplers, which begins with so many random trials.
-func (p *python) optuna(name, sampler string, starts int) tuner {
-	return tuner{name, func(t task) (stepper, error) {
-		_, err := p.call("begin", arguments{"sampler": sampler, "seed": t.seed, "starts": starts, "sizes": t.sizes, "constrained": t.floor > 0})
+// optuna returns the tuner for one of Optuna's samplers.
+func (p *python) optuna(s sampler) tuner {
+	return tuner{s.name, func(t task) (stepper, error) {
+		objectives := 1
+		if t.tradeOff {
+			objectives = 2
+		}
+		study, err := p.study(s, t.space(), t.seed, objectives, t.floor > 0)
 		worst := t.middling()
 		return func() (*row, time.Duration, error) {
-			asked, err := p.call("ask", nil)
+			theta, err := study.ask()
 			if err != nil {
 				return nil, 0, err
 			}
-			r := t.find(asked.Levels)
-			cost, shortfall := t.forPeers(r, worst)
-			told, err := p.call("tell", arguments{"cost": cost, "shortfall": shortfall})
-			return r, asked.CPU + told.CPU, err
+			r := t.at(theta)
+			costs, shortfall := t.forPeers(r, worst)
+			err = study.tell(shortfall, costs[:objectives]...)
+			return r, study.cpu, err
 		}, err
 	}}
 }
