@@ -5,6 +5,9 @@
 // A controller with a loop of its own calls Ask and Tell instead, which never block, and keeps
 // the optimizer across restarts with [SaveFile] and [LoadFile]. A [Journal] records the history.
 //
+// A [Space] lists the parameters, which may be conditional ([Param.When]), and a [Rule] forbids
+// some of their combinations. [Settings].Parallel runs several trials at once.
+//
 // The optimizers are in other packages:
 //
 //   - gpucb: up to a few dozen knobs of any kind, when every measurement counts.

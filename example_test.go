@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/gpucb"
 	"github.com/streamopt/streamopt/spsa"
 )
 
@@ -32,6 +33,31 @@ func ExampleRun() {
 	}
 	fmt.Println(pool.Format(result.Best), "at the", result.Stopped)
 	// Output: workers=12 at the measurement limit
+}
+
+// A cluster is a copy of the system to measure on.
+type cluster string
+
+func (cluster) Measure(ctx context.Context, theta []float64) (float64, error) {
+	return latency(ctx, theta)
+}
+
+func ExampleRun_parallel() {
+	opt, err := gpucb.New(pool, gpucb.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+	clusters := []cluster{"east", "west", "north"}
+	measure := func(ctx context.Context, theta []float64) (float64, error) {
+		return clusters[streamopt.Slot(ctx)].Measure(ctx, theta)
+	}
+	result, err := streamopt.Run(ctx, opt, measure, streamopt.Settings{Parallel: len(clusters), MaxMeasurements: 40})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(pool.Format(result.Best), "after", result.Measurements)
+	// Output: workers=12 after 40
 }
 
 func ExampleStep_LogValue() {

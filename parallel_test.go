@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/gpucb"
 	"github.com/streamopt/streamopt/internal/contract"
 )
 
@@ -192,4 +193,21 @@ func TestJournalRecordsEachAnswerOfAskNOnce(t *testing.T) {
 		_, err := streamopt.Audit(bytes.NewReader(data), &contract.Queue{Limit: 4})
 		assert.ErrorContains(t, err, "line 6: the optimizer asks for 2 configurations, but the journal has 3")
 	}
+}
+
+// Whatever order the results came in, the journal must hold enough to reach the same state again.
+func TestAuditRebuildsAParallelRun(t *testing.T) {
+	var out bytes.Buffer
+	opt, twin := contract.Must(gpucb.New(plane, gpucb.Config{})), contract.Must(gpucb.New(plane, gpucb.Config{}))
+	result, err := streamopt.Run(t.Context(), contract.Must(streamopt.NewJournal(opt, &out)), func(ctx context.Context, theta []float64) (float64, error) {
+		time.Sleep(time.Duration(streamopt.Slot(ctx)) * time.Millisecond)
+		if theta[1] == 9 {
+			return 0, streamopt.ErrInfeasible
+		}
+		return theta[0]*theta[0] + theta[1], nil
+	}, streamopt.Settings{Parallel: 4, MaxMeasurements: 30})
+	require.NoError(t, err)
+	assert.Equal(t, 30, contract.Must(streamopt.Audit(&out, twin)))
+	assert.Equal(t, contract.Must(opt.MarshalBinary()), contract.Must(twin.MarshalBinary()))
+	assert.Equal(t, 1.0, result.Best[1])
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/gpucb"
 	"github.com/streamopt/streamopt/internal/contract"
 	"github.com/streamopt/streamopt/objective"
 	"github.com/streamopt/streamopt/spsa"
@@ -15,7 +16,10 @@ type overrun = objective.Overrun
 
 // stack puts every kind of wrapper around spsa.
 func stack(first streamopt.Param, seed uint64) contract.Optimizer[overrun] {
-	inner := contract.Must(spsa.New(streamopt.Space{first, streamopt.Int("n", 0, 10)}, spsa.Config{Seed: seed}))
+	return around(contract.Must(spsa.New(streamopt.Space{first, streamopt.Int("n", 0, 10)}, spsa.Config{Seed: seed})))
+}
+
+func around(inner streamopt.Optimizer[float64]) contract.Optimizer[overrun] {
 	averaged := contract.Must(objective.Average(inner, objective.Window{Min: 2, Max: 4}))
 	warmed := contract.Must(objective.WarmUp(averaged, 1))
 	doubled := contract.Must(objective.Map(warmed, func(_ []float64, v float64) (float64, error) { return 2 * v, nil }))
@@ -46,3 +50,13 @@ func TestFaults(t *testing.T)   { contract.Faults(t, subject) }
 func TestFlat(t *testing.T)     { contract.Flat(t, subject, 2000, 100_000) }
 func TestGolden(t *testing.T)   { contract.Golden(t, subject, "stack") }
 func FuzzSnapshot(f *testing.F) { contract.FuzzSnapshot(f, subject) }
+
+func TestParallel(t *testing.T) {
+	s := subject
+	s.New = func(seed uint64) contract.Optimizer[overrun] {
+		space := streamopt.Space{streamopt.Float("x", 0, 10), streamopt.Int("n", 0, 10)}
+		return around(contract.Must(gpucb.New(space, gpucb.Config{Seed: seed})))
+	}
+	s.Steps = 150
+	contract.Parallel(t, s)
+}

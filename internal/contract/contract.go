@@ -1,7 +1,8 @@
 // Package contract holds every optimizer to the same rules.
 //
 // An external test describes its optimizer as a [Subject] and calls [Rules], [Faults], [Flat],
-// [Golden] and [FuzzSnapshot]. Each runs a quick share of its work unless STREAMOPT_LONG is set.
+// [Golden] and [FuzzSnapshot], and [Parallel] if it has an AskN. Each runs a quick share of its work
+// unless STREAMOPT_LONG is set.
 package contract
 
 import (
