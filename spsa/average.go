@@ -21,7 +21,7 @@ func (a *average) add(x []float64, n int, width func(i int) float64) (squares fl
 	for i, v := range x {
 		gap, w := a.point[i]-v, width(i)
 		a.point[i] = v + clamp((1-weight)*gap, -w, w)
-		gap *= max(1, fineProbe/w)
+		gap *= max(1, fineProbe/max(w, minProbe))
 		squares += gap * gap
 	}
 	return squares

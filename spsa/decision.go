@@ -3,6 +3,8 @@ package spsa
 import (
 	"fmt"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/streamopt/streamopt"
 )
 
@@ -18,7 +20,7 @@ import (
 // names a rule that the estimate rests against, or else a parameter whose estimate rests on a bound.
 func (o *Optimizer) Decision() streamopt.Decision {
 	s, space := &o.search, o.domain.space
-	step := s.stride.size() * o.pair.size / s.widths.first
+	step := s.stride.size() * min(stat.Mean(s.widths.ratios, nil), maxRatio)
 	if o.cfg.Gains != nil {
 		if step, _ = o.cfg.Gains.At(s.steps); !positive(step) {
 			step = 0

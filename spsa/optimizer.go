@@ -125,9 +125,12 @@ func (o *Optimizer) Tell(theta []float64, cost float64) error {
 		o.search.moveTo(o.domain.locate(theta, o.search.x))
 		return nil
 	}
-	if o.watch.readings == 0 || !slices.Equal(theta, before) {
+	switch {
+	case !slices.Equal(theta, before): // the first cost after a change may show a cold start
+		o.watch = watch{}
+	case o.watch.readings == 0:
 		o.watch = newWatch(cost, o.search.scale.noise())
-	} else if o.watch.observe(cost) {
+	case o.watch.observe(cost):
 		o.watch = watch{}
 		o.wake()
 		return nil

@@ -169,6 +169,17 @@ func TestProbesCloseInOnlyIfTheNoiseAllows(t *testing.T) {
 	assert.Greater(t, probeAfter(0.05), 0.1)
 }
 
+func TestExtremeSettingsLeaveAStateThatCanBeSaved(t *testing.T) {
+	for _, share := range []float64{5e-324, 1e-300, 0.5} {
+		opt := build(t, cube(2), spsa.Config{Probe: share, FirstStep: share, Rules: []streamopt.Rule{atMost(0.8)}})
+		for _, f := range []cost{func([]float64) float64 { return 1 }, bowlAt(0.2, 0.7)} {
+			tune(t, opt, 300, f)
+			_, err := opt.MarshalBinary()
+			require.NoError(t, err, "share %v", share)
+		}
+	}
+}
+
 func TestOneOutlierDoesLittleHarmWheneverItComes(t *testing.T) {
 	for _, spike := range []float64{10, 1e300} {
 		for _, at := range []int{0, 3, 20, 119} {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/internal/state"
@@ -104,7 +105,7 @@ func (s *search) confine() { s.domain.confine(s.x, s.metric(), s.margin) }
 // draw returns a new pair of probes around the estimate. An error changes nothing.
 func (s *search) draw(src rand.Source) (pair, error) {
 	space, metric := s.domain.space, s.metric()
-	p := pair{open: true, size: min(s.widths.first*floats.Sum(metric)/float64(len(space)), maxProbe)}
+	p := pair{open: true, size: min(s.widths.first*stat.Mean(metric, nil), maxProbe)}
 	if s.textbook() {
 		size, err := probeAt(s.cfg.Gains, s.steps)
 		if err != nil {
@@ -253,13 +254,19 @@ func (s *search) record() {
 	} else if s.domain.rejected.Len() > 0 {
 		point = s.before // where some configurations cannot run, trust only a point whose probes both did
 	}
-	squares := s.average.add(point, memory, func(i int) float64 {
-		if n := s.domain.space[i].Len(); n > 1 {
-			return max(s.widths.size(i), 0.5/float64(n-1))
-		}
-		return s.widths.size(i)
-	})
+	squares := s.average.add(point, memory, s.reach)
 	s.average.wander += (squares/s.stride.free - s.average.wander) / float64(min(s.steps, recentSpan))
+}
+
+// reach is how far from the estimate the probes tell of the cost, in parameter i.
+func (s *search) reach(i int) float64 {
+	if s.textbook() {
+		return maxProbe
+	}
+	if n := s.domain.space[i].Len(); n > 1 {
+		return max(s.widths.size(i), 0.5/float64(n-1))
+	}
+	return s.widths.size(i)
 }
 
 // retreat moves the estimate after a probe was rejected: first towards the other probe, then back

@@ -98,3 +98,18 @@ func TestNoiseAndOutliersSeldomWakeIt(t *testing.T) {
 	}
 	assert.LessOrEqual(t, woken, 3)
 }
+
+func TestColdStartAfterEachChangeDoesNotWakeIt(t *testing.T) {
+	opt, f := build(t, cube(2), spsa.Config{}), bowlAt(0.2, 0.7)
+	var last []float64
+	cold := func(x []float64) float64 {
+		if slices.Equal(x, last) {
+			return f(x)
+		}
+		last = x
+		return f(x) + 1
+	}
+	reconcile(t, opt, 400, cold)
+	_, changes := reconcile(t, opt, 400, cold)
+	assert.Zero(t, changes)
+}

@@ -25,7 +25,7 @@ type watch struct {
 	detector    change.Detector
 }
 
-// newWatch starts from the first cost of a configuration, and a guess at the noise.
+// newWatch starts from one cost of a configuration, and a guess at the noise.
 func newWatch(cost, noise float64) watch { return watch{readings: 1, mean: cost, noise: noise} }
 
 // observe takes in a further cost, and reports whether the level has changed.

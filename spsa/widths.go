@@ -15,6 +15,8 @@ const (
 	// minProbe is about the finest change that a running system responds to.
 	minProbe = 0.001
 	maxProbe = 0.5
+	// minFirstProbe keeps every ratio to the first width far from overflow.
+	minFirstProbe = 1e-12
 	// maxRatio is how far noise may widen the probes beyond their first width.
 	maxRatio = 1.25
 	// widening is how fast probes widen when they have shown nothing at all.
@@ -55,7 +57,7 @@ type widths struct {
 
 func newWidths(cfg Config, dim, free int) widths {
 	return widths{
-		first: cmp.Or(cfg.Probe, defaultProbe), free: float64(free),
+		first: max(cmp.Or(cfg.Probe, defaultProbe), minFirstProbe), free: float64(free),
 		ratios: slices.Repeat([]float64{1}, dim), signs: make([]float64, dim),
 	}
 }
