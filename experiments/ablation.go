@@ -32,8 +32,8 @@ func flowTrials() (names []string, scenarios []flowScenario) {
 	add("quick steps", flowScenario{app: sim.Yahoo, load: sim.Steps(20*time.Minute, 30_000, 120_000), length: day, maxTasks: 40})
 	add("jumpy load", flowScenario{app: sim.Yahoo, load: sim.Uniform(40_000, 140_000, time.Minute, 1), length: day, maxTasks: 40})
 
-	days := threeDays()
-	days.length = 2 * day
+	days := weeks(4 * day)
+	days.price = 0
 	add("days", days)
 
 	// Each release makes an operator a third slower, or undoes that.
@@ -58,6 +58,16 @@ func flowTrials() (names []string, scenarios []flowScenario) {
 		cfg.Noise, cfg.Stalls = 0.08, 0.1
 		return cfg
 	}})
+
+	rough := func(name string, load sim.Load, app func() sim.DataflowConfig) {
+		add(name, flowScenario{app: app, load: load, length: day, maxTasks: 40, maxLag: 5 * time.Minute})
+	}
+	rough("bursts", sim.Bursts(30_000, 180_000, time.Hour, 5*time.Minute), sim.WordCount)
+	rough("window", sim.Constant(highRate), edited(sim.Yahoo, "project", func(op *sim.Operator) { op.Window = 10 * time.Minute }))
+	rough("short window", sim.Constant(lowRate), edited(sim.WordCount, "split", func(op *sim.Operator) { op.Window = time.Minute }))
+	rough("cold caches", sim.Steps(2*flowPhase, lowRate, highRate), edited(sim.WordCount, "count", func(op *sim.Operator) {
+		op.Cold = sim.Warming(0.5, 10*time.Minute)
+	}))
 	return names, scenarios
 }
 
@@ -101,13 +111,10 @@ func batchTrials() (names []string, scenarios []batchScenario) {
 
 func (l *lab) ablation() error {
 	var flows []entrant[flowScenario]
-	for _, correction := range ablation.All() {
-		flows = append(flows, sole(string(correction), func(r *flowRun) (streamopt.Optimizer[dag.Snapshot], time.Duration, error) {
-			c, span, err := controller(dragster.Corrected)(r)
-			if err == nil {
-				ablation.Disable(c, correction)
-			}
-			return c, span, err
+	for _, without := range ablation.All() {
+		flows = append(flows, sole(without.Part, func(r *flowRun) (streamopt.Optimizer[dag.Snapshot], time.Duration, error) {
+			s, err := ablation.New(r.truth.Graph(), r.start, r.maxTasks, r.maxLag, r.cfg.RestartTime, without.Tuning)
+			return s, time.Minute, err
 		}))
 	}
 	names, flowScenarios := flowTrials()

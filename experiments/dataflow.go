@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	paperTasks = 10 // of an operator, as in Dragster's evaluation
-	maxLag     = 2 * time.Minute
+	paperTasks  = 10 // of an operator, as in Dragster's evaluation
+	usualMaxLag = 2 * time.Minute
 	// nearlyAll is the share of the best throughput at which a method has converged.
 	nearlyAll = 0.95
 	// headroom is what static sizing adds to the load, for noise.
@@ -34,6 +34,7 @@ var (
 	meanTasks   = metric{heading: "Mean tasks", decimals: 1}
 	late        = metric{heading: "Late, %", decimals: 1}
 	rescales    = metric{heading: "Rescales", decimals: 1}
+	bill        = metric{heading: "Bill, tasks", decimals: 1}
 	unitCost    = metric{heading: "Tasks per throughput"}
 )
 
@@ -45,7 +46,9 @@ type flowScenario struct {
 	phase    time.Duration // from one step of the load to the next, if it has steps
 	cold     bool          // start with one task each, not sized for the first load
 	budget   int
-	maxTasks int // of an operator, if not paperTasks
+	maxTasks int           // of an operator, if not paperTasks
+	maxLag   time.Duration // if not usualMaxLag
+	price    time.Duration // of a restart, if one is stated
 }
 
 // A flowRun is a scenario under one seed.
@@ -59,6 +62,7 @@ type flowRun struct {
 
 	minutes  []minute
 	rescales int
+	stopped  float64 // tasks, summed over the rescales
 }
 
 // A minute is the truth about one minute of a run.
@@ -89,7 +93,7 @@ func spread(seed uint64) float64 {
 
 func (s flowScenario) prepare(seed uint64) (_ *flowRun, err error) {
 	r := &flowRun{flowScenario: s, cfg: s.app()}
-	r.maxTasks = cmp.Or(s.maxTasks, paperTasks)
+	r.maxTasks, r.maxLag = cmp.Or(s.maxTasks, paperTasks), cmp.Or(s.maxLag, usualMaxLag)
 	factor := spread(seed)
 	r.cfg.Load, r.cfg.Seed = func(t time.Duration) float64 { return factor * s.load(t) }, seed
 	if r.truth, err = sim.NewDataflow(r.cfg); err != nil {
@@ -147,10 +151,13 @@ func (s flowScenario) play(newScaler scaler, seed uint64) (*flowRun, error) {
 		return nil, err
 	}
 	r.minutes = make([]minute, s.length/time.Minute)
-	for job.Totals().Elapsed < s.length {
+	for running := r.start; job.Totals().Elapsed < s.length; {
 		theta, snap, err := step(opt, job.Measure)
 		if err != nil {
 			return nil, err
+		}
+		if !slices.Equal(theta, running) {
+			r.stopped, running = r.stopped+floats.Sum(running), theta
 		}
 		r.record(theta, job.Totals().Elapsed, snap, job.Lag())
 	}
@@ -194,11 +201,12 @@ func (r *flowRun) outcome() outcome {
 	for _, m := range r.minutes {
 		taken, best = taken+m.taken, best+m.best
 		o[meanTasks] += m.tasks / n
-		if m.lag > maxLag {
+		if m.lag > r.maxLag {
 			o[late] += 100 / n
 		}
 	}
 	o[throughput] = 100 * taken / best
+	o[bill] = o[meanTasks] + r.stopped*r.price.Minutes()/n
 	o[unitCost] = o[meanTasks] / o[throughput]
 	o[convergence], o[rescales] = r.convergence(), float64(r.rescales)
 	return o

@@ -48,19 +48,38 @@ func underBudget() experiment[flowScenario] {
 	}}
 }
 
+// bump is a bell curve over the hours, with a height of 1.
+func bump(hours, at, width float64) float64 {
+	z := (hours - at) / width
+	return math.Exp(-z * z / 2)
+}
+
 // threeDays is Yahoo under a load that is high at noon and in the evening, with a
 // rush on the second morning.
 func threeDays() flowScenario {
-	bump := func(hours, at, width float64) float64 {
-		z := (hours - at) / width
-		return math.Exp(-z * z / 2)
-	}
 	return flowScenario{app: sim.Yahoo, length: 3 * day, load: func(t time.Duration) float64 {
 		hour := (t % day).Hours()
 		evening := bump(hour, 20, 2) + bump(hour, -4, 2)
 		return 20_000 + 45_000*bump(hour, 13, 3) + 70_000*evening + 60_000*bump(t.Hours(), 32, 0.5)
 	}}
 }
+
+// weeks is Yahoo under a load with two peaks on a working day and one at the weekend. Each day is up
+// to 15% above or below the usual, and each half hour up to 5%. A restart is worth 20 minutes.
+func weeks(length time.Duration) flowScenario {
+	byDay, byHalfHour := sim.Uniform(0.85, 1.15, day, 1), sim.Uniform(0.95, 1.05, 30*time.Minute, 2)
+	return flowScenario{app: sim.Yahoo, length: length, maxTasks: 20, price: 20 * time.Minute, load: func(t time.Duration) float64 {
+		hour := (t % day).Hours()
+		peaks := 110_000*bump(hour, 9, 1.5) + 50_000*bump(hour, 13, 3) + 130_000*bump(hour, 18, 2)
+		if t/day%7 >= 5 {
+			peaks = 80_000 * bump(hour, 14, 3)
+		}
+		return 20_000 + peaks*byDay(t)*byHalfHour(t)
+	}}
+}
+
+// billed is like thrift, with the restarts paid for.
+func billed(o outcome) float64 { return thrift(o) + math.Log(o[bill]/o[meanTasks]) }
 
 func thrifty(s flowScenario) experiment[flowScenario] {
 	return experiment[flowScenario]{scenarios: []flowScenario{s}, loss: thrift}
@@ -79,6 +98,7 @@ func (l *lab) dragster() error {
 		{"yahoo", thrifty(changingLoad(sim.Yahoo)), all},
 		{"budget", underBudget(), []metric{convergence, throughput, meanTasks, rescales}},
 		{"days", thrifty(threeDays()), all[1:]},
+		{"weeks", experiment[flowScenario]{[]flowScenario{weeks(21 * day)}, billed}, []metric{bill, meanTasks, late, rescales}},
 	} {
 		results, err := contest(l, e.experiment, scalers())
 		if err != nil {

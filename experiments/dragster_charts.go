@@ -123,7 +123,7 @@ func (l *lab) drawDays(all results) error {
 		tasks.line(legend, method.color, series(hours, running)).Width = method.width
 		lag.line("", method.color, series(hours, behind)).Width = min(method.width, 1)
 	}
-	limit := lag.line("Limit", grey, series(3*day.Hours(), []float64{maxLag.Minutes(), maxLag.Minutes()}))
+	limit := lag.line("Limit", grey, series(3*day.Hours(), []float64{usualMaxLag.Minutes(), usualMaxLag.Minutes()}))
 	limit.Dashes, limit.Width = []vg.Length{4, 3}, 0.8
 	tasks.X.Tick.Marker, lag.X.Tick.Marker = ticks(0, 12, 24, 36, 48, 60, 72), ticks(0, 12, 24, 36, 48, 60, 72)
 	tasks.Y.Min, tasks.Y.Max, lag.Y.Max = 0, 1.5*tasks.Y.Max, 1.2*lag.Y.Max // room for the legends

@@ -91,7 +91,7 @@ func rule(rule baseline.Rule) scaler {
 }
 
 func (r *flowRun) dragsterConfig() dragster.Config {
-	return dragster.Config{MaxTasks: r.maxTasks, Budget: float64(r.budget), Start: r.start, MaxLag: maxLag}
+	return dragster.Config{MaxTasks: r.maxTasks, Budget: float64(r.budget), Start: r.start, MaxLag: r.maxLag, RestartTime: r.cfg.RestartTime, RestartPrice: r.price}
 }
 
 // controller runs Dragster. The published variants are given the throughput

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/internal/layout"
+	"github.com/streamopt/streamopt/internal/planner"
 )
 
 // A Method is a variant of the algorithm.
@@ -46,9 +48,9 @@ type Config struct {
 	// [dag.Node.Group] together cost the largest of their task counts.
 	SharedSlots bool
 
-	// MaxLag is the most backlog to allow at a source, in time of arrivals. A
-	// restart alone adds its own length, so give it at least three times
-	// RestartTime. Zero means five minutes, or four times RestartTime if that is more.
+	// MaxLag is the longest that a record should wait to be read. A restart alone
+	// adds its own length, so give it at least three times RestartTime. Zero means
+	// five minutes, or four times RestartTime if that is more.
 	MaxLag time.Duration
 	// RestartTime is a first guess at how long a change stops the job. The real
 	// time is learned from Snapshot.Gap. Zero means a quarter of MaxLag, and at most
@@ -57,13 +59,13 @@ type Config struct {
 	// CatchUp is the time allowed for draining a backlog. Zero means 15 times MaxLag.
 	CatchUp time.Duration
 	// Headroom is the spare capacity to plan for, as a share of the load, up to 10.
-	// More is added for a trend, a backlog, uncertainty and frequent changes. Zero means 0.04.
+	// More is added for a backlog and for uncertainty. Zero means 0.04.
 	Headroom float64
 
-	// RestartPrice is what a restart is worth, as time of running the whole job: at
-	// ten minutes, a job that is a fifth too large shrinks after fifty. Raise it for
-	// fewer changes at a higher cost. It rises by itself, up to fivefold, while changes
-	// come more often than one in 15 prices. Zero means 20 times the restart time.
+	// RestartPrice is what a restart is worth, as time of running the whole job. The
+	// controller minimises the cost over time plus this price for each change, so raise
+	// it for fewer changes at a higher cost. Zero means 20 times the time that a restart
+	// loses, and up to five times that while changes come more often than one in 24 prices.
 	RestartPrice time.Duration
 	// ScaleDownDelay is the least time for which a smaller configuration must have
 	// sufficed before it is chosen. Zero leaves that to RestartPrice.
@@ -110,9 +112,7 @@ const (
 	defaultMaxTasks = 128 // Flink's default number of key groups
 	defaultMaxLag   = 5 * time.Minute
 	defaultRestart  = 30 * time.Second // the paper's figure
-	defaultHeadroom = 0.04
-	restartsPerLag  = 4  // leaves room to notice a surge, restart and catch up
-	catchUpLags     = 15 // a full backlog then takes 7% more capacity
+	restartsPerLag  = 4                // leaves room to notice a surge, restart and catch up
 
 	maxCombinations = 64
 	maxChanges      = 1000
@@ -155,8 +155,7 @@ func (c Config) withDefaults() Config {
 	c.MaxTasks = cmp.Or(c.MaxTasks, defaultMaxTasks)
 	c.MaxLag = cmp.Or(c.MaxLag, max(defaultMaxLag, restartsPerLag*c.RestartTime))
 	c.RestartTime = cmp.Or(c.RestartTime, min(defaultRestart, c.MaxLag/restartsPerLag))
-	c.CatchUp = cmp.Or(c.CatchUp, catchUpLags*c.MaxLag)
-	c.Headroom = cmp.Or(c.Headroom, defaultHeadroom)
+	c.CatchUp = cmp.Or(c.CatchUp, planner.CatchUpLags*c.MaxLag)
 	c.ChangePeriod = cmp.Or(c.ChangePeriod, time.Hour)
 	return c
 }
@@ -202,4 +201,11 @@ func newLayout(g *dag.Graph, cfg Config) (*layout.Layout, error) {
 		}
 	}
 	return layout.New(g, bounds, cfg.SharedSlots)
+}
+
+func checkBudget(l *layout.Layout, budget float64) error {
+	if least := l.Cheapest(); !(budget >= 0) || math.IsInf(budget, 0) || !l.Fits(least, budget) {
+		return fmt.Errorf("is %v, want 0 or a finite number from %v, the cost of the cheapest configuration", budget, l.Cost(least))
+	}
+	return nil
 }

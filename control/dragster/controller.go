@@ -3,63 +3,35 @@ package dragster
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/dag"
-	"github.com/streamopt/streamopt/internal/ablation"
 	"github.com/streamopt/streamopt/internal/layout"
-	"github.com/streamopt/streamopt/internal/reject"
+	"github.com/streamopt/streamopt/internal/load"
+	"github.com/streamopt/streamopt/internal/method"
+	"github.com/streamopt/streamopt/internal/planner"
+	"github.com/streamopt/streamopt/internal/published"
 	"github.com/streamopt/streamopt/saddle"
 )
 
 // A Controller is a [streamopt.Optimizer] of snapshots. Theta is the task count of
 // each node in the order given to [dag.New], followed by any [Operator.Knobs].
 type Controller struct {
-	*layout.Layout
-	cfg   Config
-	graph *dag.Graph
-	off   []ablation.Correction
+	cfg    Config
+	graph  *dag.Graph
+	layout *layout.Layout
 
-	// What has been learned.
-	learner   *dag.Learner
-	meters    []meter // by operator
-	loads     []load  // by source, in the order of layout.sources
-	dual      *saddle.Dual
-	published *published // nil for the corrected method
-	restarts  []float64  // the latest restart times seen, in seconds
-	rejected  reject.Set
-
-	// Where the job stands.
-	span    float64           // of the last snapshot in seconds, or 0 before the first
-	running layout.Allocation // what ran in it
-	traffic []traffic         // by operator
-	budget  float64
-	timers  timers
-	surplus surplus
-
-	// What has been decided.
-	advice  layout.Allocation // always legal, and nil if every configuration is rejected
-	verdict verdict
-	asked   bool // Ask has handed out the advice
-	ignored int  // snapshots since then in which it did not run
-
-	curves []curve // by operator, derived from the meters
+	method   method.Method
+	running  layout.Allocation // in the last snapshot
+	budget   float64
+	clock    clock
+	bars     bars
+	proposal proposal
 }
 
 var _ streamopt.Optimizer[dag.Snapshot] = (*Controller)(nil)
-
-func init() {
-	ablation.Disable = func(opt streamopt.Optimizer[dag.Snapshot], correction ablation.Correction) {
-		c := opt.(*Controller)
-		c.off = append(c.off, correction)
-	}
-}
-
-// makes reports whether a correction is in force, as all are outside experiments.
-func (c *Controller) makes(correction ablation.Correction) bool {
-	return !slices.Contains(c.off, correction)
-}
 
 // New returns a controller for the job that g describes.
 func New(g *dag.Graph, cfg Config) (*Controller, error) {
@@ -93,67 +65,51 @@ func build(g *dag.Graph, cfg Config) (*Controller, error) {
 		start = l.Allocation(cfg.Start)
 	}
 	cfg.Start, cfg.Operators = l.Theta(start), nil // keep nothing of the caller's
-	return blank(g, cfg, l)
-}
-
-// blank returns a controller that has seen nothing, from settings that are sound.
-func blank(g *dag.Graph, cfg Config, l *layout.Layout) (*Controller, error) {
-	c := &Controller{
-		Layout: l, cfg: cfg, graph: g, budget: cfg.Budget,
-		meters:  slices.Repeat([]meter{newMeter()}, len(l.Ops)),
-		loads:   slices.Repeat([]load{newLoad()}, len(l.Sources)),
-		traffic: make([]traffic, len(l.Ops)),
-		curves:  make([]curve, len(l.Ops)),
-		running: l.Allocation(cfg.Start),
-	}
-	c.advice = l.Legal(c.running, c.budget)
-	var err error
-	for i := range c.curves {
-		if c.curves[i], err = newCurve(&l.Ops[i]); err != nil {
-			return nil, err
-		}
-	}
-	if c.learner, err = dag.NewLearner(g); err != nil {
-		return nil, err
-	}
-	if c.dual, err = saddle.NewDual(1, saddle.DualConfig{Rate: multiplierStep, Horizon: 1, MaxMultiplier: maxMultiplier}); err != nil {
-		return nil, err
-	}
-	if cfg.Method != Corrected {
-		c.published, err = newPublished(l, cfg.Method)
-	}
+	c := &Controller{cfg: cfg, graph: g, layout: l, running: start, budget: cfg.Budget, proposal: proposal{advice: l.Legal(start, cfg.Budget)}}
+	c.method, err = newMethod(l, g, cfg, method.NewMemory(g.Len()))
 	return c, err
 }
 
+func newMethod(l *layout.Layout, g *dag.Graph, cfg Config, memory method.Memory) (method.Method, error) {
+	switch cfg.Method {
+	case SaddlePoint:
+		return published.New(l, g, saddle.Minimize, cfg.CatchUp.Seconds(), memory)
+	case GradientDescent:
+		return published.New(l, g, saddle.GradientStep, cfg.CatchUp.Seconds(), memory)
+	}
+	return planner.New(l, g, planner.Goal{
+		MaxLag: cfg.MaxLag.Seconds(), CatchUp: cfg.CatchUp.Seconds(), Headroom: cfg.Headroom,
+		RestartPrice: cfg.RestartPrice.Seconds(), ScaleDownDelay: cfg.ScaleDownDelay.Seconds(),
+	}, planner.Tuned(), memory)
+}
+
 // Space returns the parameters of theta. A task count is named after its node.
-func (c *Controller) Space() streamopt.Space { return slices.Clone(c.Layout.Space) }
+func (c *Controller) Space() streamopt.Space { return slices.Clone(c.layout.Space) }
 
 // Ask returns the configuration to run now, which usually is the one that runs.
 func (c *Controller) Ask() ([]float64, error) {
-	a := c.advice
+	a := c.proposal.advice
 	if c.cfg.AdviceOnly {
-		a = c.standing()
+		a = c.choices().nearest(c.running)
 	}
 	if a == nil {
 		return nil, fmt.Errorf("dragster: %w", streamopt.ErrExhausted)
 	}
-	c.asked = !c.cfg.AdviceOnly
-	return c.Theta(a), nil
+	c.proposal.asked = !c.cfg.AdviceOnly
+	return c.layout.Theta(a), nil
 }
 
 // Best returns the configuration to keep. For the corrected method that is the one it
 // proposes, or would propose without [Config.AdviceOnly]. For a published one, which
 // explores, it is the cheapest that is expected to carry the load.
 func (c *Controller) Best() ([]float64, bool) {
-	if c.span == 0 || c.advice == nil {
+	if !c.clock.started() || c.proposal.advice == nil {
 		return nil, false
 	}
-	if c.published != nil {
-		if p, err := c.plan(c.learner.Graph(), c.levels(), false); err == nil {
-			return c.Theta(c.allowed(p.Allocation)), true
-		}
+	if a := c.method.Best(c.situation()); a != nil {
+		return c.layout.Theta(c.choices().nearest(a)), true
 	}
-	return c.Theta(c.advice), true
+	return c.layout.Theta(c.proposal.advice), true
 }
 
 // Tell reports a snapshot taken with theta applied; [dag.Stats.Tasks] overrides
@@ -161,64 +117,149 @@ func (c *Controller) Best() ([]float64, bool) {
 // [streamopt.ErrNoData]. The error of a user's [dag.Func] that gives no usable rate
 // is not returned, but holds the job still and shows in the Decision.
 func (c *Controller) Tell(theta []float64, s dag.Snapshot) error {
-	if err := errors.Join(c.Layout.Space.Check(theta), c.graph.Check(s)); err != nil {
+	if err := errors.Join(c.layout.Space.Check(theta), c.graph.Check(s)); err != nil {
 		return fmt.Errorf("dragster: %w", err)
 	}
-	stats, usable := c.read(s)
-	if !usable && s.Void == "" {
+	stats := method.Stats(c.layout, s)
+	if s.Void == "" && !slices.ContainsFunc(stats, func(s dag.Stats) bool { return !math.IsNaN(s.In) || !math.IsNaN(s.Out) }) {
 		return fmt.Errorf("dragster: no node's In or Out is known: %w", streamopt.ErrNoData)
 	}
-	ran := c.Allocation(theta)
+	ran := c.layout.Allocation(theta)
 	for i := range ran {
 		if stats[i].Tasks > 0 {
 			ran[i].Tasks = min(stats[i].Tasks, layout.MaxTasks)
 		}
 	}
-	c.rejected.Remove(c.Theta(ran))
-	pending := c.followUp(ran)
-	c.advance(ran, s)
-	if s.Void != "" {
-		c.hold(verdict{reason: void})
-		return nil
+	before := c.running
+	if !c.clock.started() {
+		before = ran
 	}
-	seen := c.observe(s, stats)
+	changed := !slices.Equal(ran, before)
+	fate := c.proposal.follow(before, ran, c.clock.started())
+	c.proposal.rejected.Remove(c.layout.Theta(ran))
+	elapsed := c.clock.advance(s, changed)
+	c.running = ran
+	c.bars.advance(elapsed, fate, c.cfg)
+	if changed {
+		c.bars.count(c.clock.span, c.cfg)
+	}
+	c.method.Observe(method.Step{Situation: c.situation(), Snapshot: s, Stats: stats, Before: before, Elapsed: elapsed})
 	switch {
-	case pending && !c.timers.frozen():
-	case c.published != nil:
-		c.decideAsPublished()
-	default:
-		c.decide(seen)
+	case s.Void != "":
+		c.advise(method.Advice{Verdict: method.Verdict{Reason: method.Void}})
+	case fate != pending || c.bars.frozen():
+		c.decide()
 	}
 	return nil
-}
-
-// followUp reports whether a proposal is still waiting to be carried out. One that
-// has waited too long is dropped, and no other is made for a while.
-func (c *Controller) followUp(ran layout.Allocation) (pending bool) {
-	proposed := c.asked && c.span > 0 && c.advice != nil && !slices.Equal(c.advice, c.running)
-	switch {
-	case !proposed:
-	case slices.Equal(ran, c.advice):
-		c.timers.drops = 0
-	case !slices.Equal(ran, c.running): // something else happened, which calls for a new decision
-	case c.ignored+1 < reject.Patience:
-		c.ignored++
-		return true
-	default:
-		c.timers.backOff(c.price())
-	}
-	return false
 }
 
 // Reject reports that theta cannot run. If it was the proposal, the next one lies
 // between it and what runs.
 func (c *Controller) Reject(theta []float64) error {
-	if err := c.Layout.Space.Check(theta); err != nil {
+	if err := c.layout.Space.Check(theta); err != nil {
 		return fmt.Errorf("dragster: %w", err)
 	}
-	c.rejected.Add(theta)
-	if c.advice != nil && c.rejected.Has(c.Theta(c.advice)) {
-		c.advise(c.advice, c.verdict)
+	p := &c.proposal
+	if p.rejected.Add(theta); p.advice != nil && p.rejected.Has(c.layout.Theta(p.advice)) {
+		c.advise(method.Advice{Allocation: p.advice, Verdict: p.verdict})
 	}
 	return nil
+}
+
+// SetBudget replaces the budget, as when the cluster grows or shrinks. Zero is no
+// limit. A proposal that no longer fits changes at once. The new budget is saved in
+// snapshots, and lasts until Config.Budget is edited.
+func (c *Controller) SetBudget(budget float64) error {
+	if err := checkBudget(c.layout, budget); err != nil {
+		return fmt.Errorf("dragster: the budget %w", err)
+	}
+	c.budget = budget
+	c.reconsider()
+	return nil
+}
+
+// SetFreezes replaces the windows in which nothing may change, up to 1,000. The job is
+// sized beforehand for the load that is forecast for them. Only a bound, the budget or a
+// rejection overrides them. A window that is open withdraws the proposal at once.
+func (c *Controller) SetFreezes(windows ...Window) error {
+	freezes, err := freezePeriods(windows)
+	if err != nil {
+		return fmt.Errorf("dragster: %w", err)
+	}
+	c.bars.freezes = freezes
+	if reason := c.proposal.verdict.Reason; c.bars.frozen() && reason.Moves() && reason != method.Forced {
+		c.advise(method.Advice{Verdict: method.Verdict{Reason: method.Waiting, Limit: method.ByFreeze}})
+	}
+	return nil
+}
+
+// SetForecast replaces the forecast for a source, of up to 1,000 loads. From the next
+// Tell on it enters the plan: the job grows just before a load that it could not carry,
+// and does not shrink shortly before one. A forecast below the controller's own has no effect.
+func (c *Controller) SetForecast(source string, loads ...Forecast) error {
+	at := slices.Index(c.layout.Sources, c.graph.Index(source))
+	if at < 0 {
+		return fmt.Errorf("dragster: the forecast is for %q, which is not a source of the graph", source)
+	}
+	periods, err := forecastPeriods(loads)
+	if err != nil {
+		return fmt.Errorf("dragster: %w", err)
+	}
+	c.method.Expect(at, periods)
+	return nil
+}
+
+func (c *Controller) situation() method.Situation {
+	s := method.Situation{
+		Running: c.running, Budget: c.budget, Span: c.clock.span, Restart: c.clock.restartTime(c.cfg),
+		Barred: slices.Clone(c.bars.freezes), Hold: c.bars.hold(c.cfg),
+	}
+	if limit, seconds := c.bars.barring(c.cfg); limit != method.ByNothing {
+		s.Barred = append(s.Barred, load.Period{To: seconds})
+	}
+	return s
+}
+
+func (c *Controller) choices() choices {
+	return choices{c.layout, c.running, c.budget, &c.proposal.rejected}
+}
+
+// decide takes the method's advice, unless a change is barred. What is outside the bounds or the
+// budget must change anyway, though in a freeze by as little as it can.
+func (c *Controller) decide() {
+	a := c.method.Decide(c.situation())
+	limit, _ := c.bars.barring(c.cfg)
+	if a.Allocation != nil && limit != method.ByNothing && (a.Reason != method.Forced || limit == method.ByFreeze) {
+		a = method.Advice{Verdict: method.Verdict{Reason: method.Waiting, Limit: limit}}
+	}
+	c.advise(a)
+}
+
+// advise proposes the allowed allocation that is nearest to the advice.
+func (c *Controller) advise(a method.Advice) {
+	if a.Allocation == nil {
+		a.Allocation = c.running
+	}
+	a.Allocation = c.choices().nearest(a.Allocation)
+	switch moves := !slices.Equal(a.Allocation, c.running); {
+	case !c.clock.started():
+	case moves && !a.Reason.Moves():
+		a.Verdict = method.Verdict{Reason: method.Forced}
+	case !moves && a.Reason.Moves():
+		a.Verdict = method.Verdict{Reason: method.Waiting, Limit: method.ByRejection}
+	}
+	c.proposal = proposal{advice: a.Allocation, verdict: a.Verdict, rejected: c.proposal.rejected}
+}
+
+// reconsider replaces advice that new bounds or a new budget have made illegal.
+func (c *Controller) reconsider() {
+	switch p := c.proposal; {
+	case p.advice == nil || !c.clock.started():
+		c.advise(method.Advice{Verdict: p.verdict})
+	case c.layout.IsLegal(p.advice, c.budget):
+	case c.layout.IsLegal(c.running, c.budget): // the next snapshot decides anew
+		c.advise(method.Advice{Verdict: method.Verdict{Reason: method.Waiting, Limit: method.ByBudget}})
+	default:
+		c.decide()
+	}
 }

@@ -36,9 +36,9 @@ func Example() {
 		fmt.Println(part)
 	}
 	// Output:
-	// [4 12] <nil>
+	// [4 13] <nil>
 	// read: grow: from 2 to 4 tasks for 4000 records/s, about 80% busy
-	// enrich: grow: from 2 to 12 tasks for 4000 records/s, about 80% busy
+	// enrich: grow: from 2 to 13 tasks for 4000 records/s, about 74% busy
 }
 
 // The closed loop, on a simulated job whose load changes every four hours.

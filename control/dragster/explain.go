@@ -2,145 +2,103 @@ package dragster
 
 import (
 	"fmt"
+	"maps"
 	"math"
-	"slices"
 
 	"github.com/streamopt/streamopt"
+	"github.com/streamopt/streamopt/internal/layout"
+	"github.com/streamopt/streamopt/internal/load"
+	"github.com/streamopt/streamopt/internal/method"
 )
-
-// A verdict is what a Decision is built from.
-type verdict struct {
-	reason reason
-	limit  limit
-}
-
-// A reason says why the advice is what it is. Snapshots hold its number.
-type reason int
-
-const (
-	start reason = iota
-	steady
-	watch
-	warmUp
-	catchUp
-	waiting
-	limited
-	stuck
-	void
-	scaleUp
-	scaleDown
-	forced
-	track
-)
-
-// moves reports whether r is a reason to change.
-func (r reason) moves() bool { return r >= scaleUp }
 
 var reasons = [...]struct{ word, detail string }{
-	start:     {"start", "no snapshot has been seen yet"},
-	steady:    {"steady", "the job keeps up, and no change would pay for its restart"},
-	watch:     {"watch", "the load exceeds the capacity, but the lag is still low enough to see whether that lasts"},
-	warmUp:    {"warm-up", "the job has restarted, and its figures have not settled"},
-	catchUp:   {"catch-up", "the backlog should drain in time, and a restart would add to it"},
-	waiting:   {"waiting", "a change would pay, but cannot be made now"},
-	limited:   {"limited", "the job cannot keep up"},
-	stuck:     {"stuck", "records wait at a source, but no operator is seen to be busy with them; more tasks will not help"},
-	void:      {"void", "the last snapshot cannot be used"},
-	scaleUp:   {"scale-up", "the lag would pass its limit, or not drain in time"},
-	scaleDown: {"scale-down", "a cheaper configuration has sufficed for long enough to pay for a restart"},
-	forced:    {"forced", "what runs is outside the bounds or the budget, or was rejected"},
-	track:     {"track", "each operator tracks its target capacity"},
+	method.Start:     {"start", "no snapshot has been seen yet"},
+	method.Steady:    {"steady", "the job keeps up, and no change would pay for its restart"},
+	method.Watch:     {"watch", "a backlog is growing, but the lag leaves time to see whether that lasts"},
+	method.WarmUp:    {"warm-up", "the job has restarted, and its figures have not settled"},
+	method.CatchUp:   {"catch-up", "the backlog should drain in time, and a restart would add to it"},
+	method.Waiting:   {"waiting", "a change would pay, but cannot be made now"},
+	method.Limited:   {"limited", "the job cannot keep up"},
+	method.Stuck:     {"stuck", "records wait at a source, and no operator is seen to process any; more tasks will not help"},
+	method.Void:      {"void", "the last snapshot cannot be used"},
+	method.ScaleUp:   {"scale-up", "the lag would pass its limit, or not drain in time"},
+	method.ScaleDown: {"scale-down", "a cheaper configuration is expected to suffice for long enough to pay for a restart"},
+	method.Forced:    {"forced", "what runs is outside the bounds or the budget, or was rejected"},
+	method.Track:     {"track", "each operator tracks its target capacity"},
+	method.Unknown:   {"unknown", "cannot tell whether the job keeps up: a source reports neither arrivals nor backlog, and an operator no usable busy time"},
 }
 
-// A limit is what held a decision back. Snapshots hold its number.
-type limit int
-
-const (
-	byNothing limit = iota
-	byBudget
-	byCeiling
-	byPartitions
-	byMaxTasks
-	byPin
-	byPrice
-	byFreeze
-	byChanges
-	byIgnored
-	byRejection
-	byFunc
-)
-
 var limits = [...]struct{ word, detail string }{
-	byBudget:     {"budget", "the budget does not cover the target"},
-	byCeiling:    {"ceiling", "more tasks will not help: the last ones added no capacity"},
-	byPartitions: {"partitions", "more tasks will not help: every partition has its own"},
-	byMaxTasks:   {"max-tasks", "an operator is at its most tasks"},
-	byPin:        {"pinned", "a pinned operator is too small"},
-	byPrice:      {"restart-price", "a cheaper configuration would do at present"},
-	byFreeze:     {"freeze", "a freeze window is open"},
-	byChanges:    {"max-changes", "the limit on changes is reached"},
-	byIgnored:    {"ignored", "the last proposal was not carried out"},
-	byRejection:  {"rejected", "the configuration wanted was rejected"},
-	byFunc:       {"func", "a throughput function gave no usable rate"},
+	method.ByBudget:     {"budget", "the budget does not cover the target"},
+	method.ByCeiling:    {"ceiling", "more tasks will not help: the last ones added no capacity"},
+	method.ByPartitions: {"partitions", "more tasks will not help: every partition has its own"},
+	method.ByMaxTasks:   {"max-tasks", "an operator is at its most tasks"},
+	method.ByPin:        {"pinned", "a pinned operator is too small"},
+	method.ByPrice:      {"restart-price", "a cheaper configuration would do at present"},
+	method.ByFreeze:     {"freeze", "a freeze window is open"},
+	method.ByChanges:    {"max-changes", "the limit on changes is reached"},
+	method.ByIgnored:    {"ignored", "the last proposal was not carried out"},
+	method.ByRejection:  {"rejected", "the configuration wanted was rejected"},
+	method.ByFunc:       {"func", "a throughput function gave no usable rate"},
+	method.ByUnreadable: {"unreadable", "a reported backlog does not move although the job has time to spare, and is ignored"},
 }
 
 // Decision explains the advice.
 //
 // The Reason for holding still is "start", "steady", "watch", "warm-up", "catch-up",
-// "waiting", "limited", "stuck" or "void". That for a change is "scale-up", "scale-down", "forced"
-// or, from a published method, "track". The Limit is "budget", "ceiling", "partitions",
-// "max-tasks", "pinned", "restart-price", "freeze", "max-changes", "ignored", "rejected"
-// or "func". Predicted holds the advice's "cost", the "restart" time and the longest
-// "lag" in seconds, the "utilization" of the busiest operator under the advice, and the
-// "shortfall" of a budget that is too small.
+// "waiting", "limited", "stuck", "unknown" or "void". That for a change is "scale-up",
+// "scale-down", "forced" or, from a published method, "track". The Limit is "budget",
+// "ceiling", "partitions", "max-tasks", "pinned", "restart-price", "freeze",
+// "max-changes", "ignored", "rejected", "func" or "unreadable".
+//
+// Predicted holds the advice's "cost", the "restart" time and the longest "lag" in
+// seconds, the "utilization" of the busiest operator under the advice, and the
+// "shortfall" of a budget that is too small. The corrected method adds the "price" of a
+// restart in seconds, the "forecast" of all sources' load an hour ahead and, if it plans
+// a later change, the seconds until that "next-change" and the "next-cost" after it.
 //
 // There is a part for each operator, whose Reason is "grow", "shrink", "keep", "idle",
 // "pinned" or "unmeasured". It predicts, as far as known, the advised "tasks" and those
 // "running"; the "demand", "target" and "capacity" in records a second of input, with
 // the capacity's relative "deviation"; the "utilization"; the "skew" of the busiest task
-// over the mean; and a source's "lag".
+// over the mean; the "lag" of its queue; and a source's "forecast", with the typical
+// "forecast-error" in records a second.
 func (c *Controller) Decision() streamopt.Decision {
-	r, l := reasons[c.verdict.reason], limits[c.verdict.limit]
+	p := c.proposal
+	r, l := reasons[p.verdict.Reason], limits[p.verdict.Limit]
 	d := streamopt.Decision{Reason: r.word, Detail: r.detail, Limit: l.word}
 	if l.detail != "" {
 		d.Detail += "; " + l.detail
 	}
-	if c.span == 0 || c.advice == nil {
+	if !c.clock.started() || p.advice == nil {
 		return d
 	}
-	d.Predicted = map[string]float64{"cost": c.Cost(c.advice), "restart": c.restartTime(), "lag": 0}
-	g := c.learner.Graph()
-	demand, err := c.demand(g, c.levels())
-	targets, targetErr := c.demand(g, c.targets(c.levels()))
-	if err != nil || targetErr != nil {
-		return d
-	}
-	wanted, shares := c.size(targets, 1, c.caution())
-	if shortfall := c.Cost(wanted) - c.budget; c.verdict.limit == byBudget && shortfall > 0 {
-		d.Predicted["shortfall"] = shortfall
-	}
-	for i := range c.Ops {
-		part := c.explain(i, demand[i], targets[i])
-		if shares[i] < 1 {
-			part.Limit = limits[c.shortage(i)].word
-		} else if c.verdict.limit == byBudget && c.Ops[i].Cost(wanted[i]) > c.Ops[i].Cost(c.advice[i]) {
-			part.Limit = l.word
-		}
+	x := c.method.Explain(c.situation(), p.advice)
+	d.Predicted = finite(x.Figures)
+	d.Predicted["cost"], d.Predicted["lag"] = c.layout.Cost(p.advice), 0
+	for i, px := range x.Parts {
+		part := explainPart(&c.layout.Ops[i], c.running[i], p.advice[i], px)
 		for _, name := range [...]string{"lag", "utilization"} {
 			d.Predicted[name] = max(d.Predicted[name], part.Predicted[name])
 		}
-		d.Parts = append(d.Parts, part)
+		if d.Parts = append(d.Parts, part); px.Bottleneck {
+			d.Detail += fmt.Sprintf("; %q is saturated", part.Subject)
+		}
 	}
 	return d
 }
 
-// explain returns the part of the decision that is about operator i.
-func (c *Controller) explain(i int, demand, target float64) streamopt.Decision {
-	o, curve, from, to := &c.Ops[i], &c.curves[i], c.running[i], c.advice[i]
+// explainPart returns the part of a decision that is about one operator.
+func explainPart(o *layout.Operator, from, to layout.Setting, x method.Part) streamopt.Decision {
+	figures := finite(x.Figures)
+	figures["tasks"], figures["running"] = float64(to.Tasks), float64(from.Tasks)
+	if figures["skew"] == 0 {
+		delete(figures, "skew")
+	}
+	demand, capacity := figures["demand"], figures["capacity"]
 	d := streamopt.Decision{
-		Subject: o.Name, Reason: "keep",
-		Detail:    fmt.Sprintf("%d tasks for %.4g records/s", to.Tasks, demand),
-		Predicted: map[string]float64{"tasks": float64(to.Tasks), "running": float64(from.Tasks)},
+		Subject: o.Name, Reason: "keep", Limit: limits[x.Limit].word,
+		Detail: fmt.Sprintf("%d tasks for %.4g records/s", to.Tasks, demand), Predicted: figures,
 	}
 	switch {
 	case from != to:
@@ -150,32 +108,20 @@ func (c *Controller) explain(i int, demand, target float64) streamopt.Decision {
 		d.Detail = fmt.Sprintf("from %d to %s", from.Tasks, d.Detail)
 	case o.Pinned:
 		d.Reason = "pinned"
-	case demand < minRate:
+	case demand < load.MinRate:
 		d.Reason = "idle"
-	case !curve.known():
+	case capacity < load.MinRate:
 		d.Reason = "unmeasured"
 	}
-	figure := func(name string, value float64) {
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
-			d.Predicted[name] = value
-		}
-	}
-	figure("demand", demand)
-	if c.published == nil {
-		figure("target", target)
-	}
-	if curve.known() {
-		capacity := curve.capacity(to)
-		figure("capacity", capacity)
-		figure("deviation", curve.predict(to).Deviation)
-		figure("utilization", demand/capacity)
+	if capacity >= load.MinRate {
+		figures["utilization"] = min(demand/capacity, math.MaxFloat64)
 		d.Detail += fmt.Sprintf(", about %.0f%% busy", 100*demand/capacity)
 	}
-	if skew := c.traffic[i].skew; skew > 0 {
-		figure("skew", skew)
-	}
-	if k := slices.Index(c.Sources, i); k >= 0 {
-		figure("lag", c.loads[k].lag())
-	}
 	return d
+}
+
+// finite drops the figures that are unknown.
+func finite(figures map[string]float64) map[string]float64 {
+	maps.DeleteFunc(figures, func(_ string, x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+	return figures
 }

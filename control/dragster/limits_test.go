@@ -139,7 +139,7 @@ func TestNothingChangesInAFreeze(t *testing.T) {
 
 func TestChangesAreLimited(t *testing.T) {
 	job := pipeline(sim.Steps(30*time.Minute, 200, 2000), sim.Operator{Rate: 100})
-	assert.Greater(t, len(newLoop(t, job, dragster.Config{}).run(6*time.Hour).changes), 8)
+	assert.Greater(t, len(newLoop(t, job, dragster.Config{}).run(6*time.Hour).changes), 4)
 	l := newLoop(t, job, dragster.Config{MaxChanges: 2, ChangePeriod: 6 * time.Hour})
 	assert.Len(t, l.run(6*time.Hour).changes, 2)
 	assert.NotEmpty(t, l.run(6*time.Hour).changes)

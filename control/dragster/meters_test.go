@@ -88,7 +88,7 @@ func TestIdleOperatorsShrinkAfterTheDelay(t *testing.T) {
 func TestIdlenessLeavesCapacityAndRatiosAlone(t *testing.T) {
 	l := newLoop(t, pipeline(sim.Steps(4*time.Hour, 1000, 0), sim.Operator{Rate: 400}, sim.Operator{Rate: 110}), dragster.Config{})
 	assert.Equal(t, []float64{1, 1}, l.run(7*time.Hour).theta)
-	require.Len(t, l.run(4*time.Hour).changes, 1)
+	require.Len(t, l.run(2*time.Hour).changes, 1)
 	assert.InDeltaSlice(t, []float64{3, 11}, l.theta, 1)
 }
 

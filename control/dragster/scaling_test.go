@@ -64,7 +64,7 @@ func TestFollowsARelease(t *testing.T) {
 		l := newLoop(t, job, dragster.Config{MaxLag: 3 * time.Minute}).run(10*time.Hour - time.Minute)
 		assert.Len(t, l.run(2*time.Hour).changes, 1)
 		assert.InDelta(t, 5.6/speed, l.theta[1], 1)
-		assert.Len(t, l.run(3*time.Hour).changes, 1, "the rest of the curve moved too")
+		assert.Len(t, l.run(2*time.Hour).changes, 1, "the rest of the curve moved too")
 		assert.InEpsilon(t, 11/speed, l.theta[1], 0.15)
 		assert.Less(t, l.worst, 3*time.Minute)
 	}
@@ -107,7 +107,7 @@ func TestShrinksOnceToTheLargestNeedOfTheDelay(t *testing.T) {
 	assert.Empty(t, l.run(time.Hour).changes)
 	assert.Equal(t, [][]float64{{10}}, l.run(10*time.Minute).changes)
 
-	job.Load = sim.Steps(15*time.Minute, 900, 500, 1100, 400)
+	job.Load = sim.Steps(50*time.Minute, 500, 1150, 1150)
 	assert.Empty(t, newLoop(t, job, cfg).run(5*time.Hour).changes, "the largest need is what runs")
 }
 
@@ -154,7 +154,7 @@ func TestLearnsTheRestartTime(t *testing.T) {
 func TestJumpsFromOneTaskToHundreds(t *testing.T) {
 	l := newLoop(t, pipeline(sim.Constant(50e3), sim.Operator{Rate: 100}), dragster.Config{MaxTasks: 2000}).run(time.Hour)
 	assert.GreaterOrEqual(t, l.changes[0][0], 500.0)
-	assert.InEpsilon(t, 540, l.theta[0], 0.06)
+	assert.InEpsilon(t, 540, l.run(6 * time.Hour).theta[0], 0.06)
 	assert.LessOrEqual(t, len(l.changes), 3)
 }
 

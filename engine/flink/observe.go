@@ -63,6 +63,7 @@ func (j *Job) observe(ctx context.Context, c *Cursor) (dag.Snapshot, error) {
 	if err != nil {
 		return dag.Snapshot{}, err
 	}
+	snap.Time = time.UnixMilli(end.at).UTC()
 	if err := j.graph.Check(snap); err != nil {
 		c.start = end
 		return dag.Snapshot{}, noData("the metrics are implausible: %v", err)

@@ -13,8 +13,8 @@ import (
 	"github.com/streamopt/streamopt/dag"
 )
 
-// DataflowConfig describes a job for [NewDataflow]. RestartTime, Slots, Noise and
-// Stalls are the flaws of a real engine, and zero leaves each of them out.
+// DataflowConfig describes a job for [NewDataflow]. RestartTime, Slots, Noise,
+// Stalls and the pauses are the flaws of a real engine, and zero leaves each of them out.
 type DataflowConfig struct {
 	_ [0]func()
 
@@ -39,6 +39,11 @@ type DataflowConfig struct {
 	// Stalls, from 0 to 1, is the share of the time in which a neighbour takes
 	// 10 to 30% of every task's speed.
 	Stalls float64
+	// PauseEvery and PauseTime make the whole job stand still, and look idle, for
+	// PauseTime at the start of every PauseEvery.
+	PauseEvery, PauseTime time.Duration
+	// Start is the Time from which the snapshots count. Zero means the start of 1970.
+	Start time.Time
 	// Seed determines the noise and the stalls.
 	Seed uint64
 }
@@ -47,14 +52,18 @@ type DataflowConfig struct {
 // it like a fluid. An operator that cannot keep up throttles the sources that feed
 // it, and the records wait there.
 type Dataflow struct {
-	cfg    DataflowConfig
-	net    *network
-	nodes  []node
-	rng    *rand.Rand
-	theta  []float64
-	down   time.Duration // of a restart that Observe has yet to sit out
-	totals Totals
-	lag    time.Duration
+	cfg     DataflowConfig
+	net     *network
+	mean    *network // in which windows emit evenly
+	nodes   []node
+	rng     *rand.Rand
+	theta   []float64
+	down    time.Duration // of a restart that Observe has yet to sit out
+	started time.Duration // when the last restart ended, or 0 if there was none
+	// The records in the windows, and those emitted and not yet taken, by edge.
+	held, released []float64
+	totals         Totals
+	lag            time.Duration
 }
 
 // A node is an operator and its state.
@@ -64,7 +73,8 @@ type node struct {
 	partitions int
 	tasks      float64
 	backlog    float64
-	arrival    float64 // the last rate above zero: what the backlog is measured in
+	arrivals   arrivals      // of the backlog
+	fired      time.Duration // the number of the window that is open
 }
 
 // Totals is the true account of a [Dataflow] since its start.
@@ -84,7 +94,11 @@ func NewDataflow(cfg DataflowConfig) (*Dataflow, error) {
 		return nil, fmt.Errorf("sim: %w", err)
 	}
 	cfg.Span = cmp.Or(cfg.Span, time.Minute)
-	d := &Dataflow{cfg: cfg, net: newNetwork(cfg.Graph), rng: rand.New(rand.NewPCG(cfg.Seed, 0))}
+	if cfg.Start.IsZero() {
+		cfg.Start = time.Unix(0, 0).UTC()
+	}
+	d := &Dataflow{cfg: cfg, net: newNetwork(cfg.Graph), mean: newNetwork(cfg.Graph), rng: rand.New(rand.NewPCG(cfg.Seed, 0))}
+	d.held, d.released = make([]float64, len(d.net.edges)), make([]float64, len(d.net.edges))
 	for i, n := range cfg.Graph.Nodes() {
 		op := cfg.Operators[n.Name]
 		source := slices.Contains(d.net.sources, i)
@@ -97,6 +111,7 @@ func NewDataflow(cfg DataflowConfig) (*Dataflow, error) {
 		if !source && op.Load != nil {
 			return nil, fmt.Errorf("sim: operator %q has a Load, but is no source", n.Name)
 		}
+		d.net.windowed[i] = op.Window > 0
 		d.nodes = append(d.nodes, node{Operator: op, name: n.Name, partitions: n.Partitions})
 	}
 	return d, nil
@@ -120,6 +135,8 @@ func (c *DataflowConfig) check() error {
 	return check(
 		timeField("Span", c.Span),
 		timeField("RestartTime", c.RestartTime),
+		timeField("PauseEvery", c.PauseEvery),
+		timeField("PauseTime", c.PauseTime),
 		field{"Slots", float64(c.Slots), 0, maxWorkers},
 		field{"Noise", c.Noise, 0, 1},
 		field{"Stalls", c.Stalls, 0, 1},
@@ -150,7 +167,7 @@ func (d *Dataflow) Apply(ctx context.Context, theta []float64) error {
 		}
 	}
 	if d.theta != nil && !slices.Equal(granted, d.theta) {
-		d.down = d.cfg.RestartTime
+		d.down, d.started = d.cfg.RestartTime, d.totals.Elapsed+d.cfg.RestartTime
 		d.totals.Rescales++
 	}
 	d.theta = granted
@@ -179,12 +196,11 @@ func (d *Dataflow) Measure(ctx context.Context, theta []float64) (dag.Snapshot, 
 // Totals returns the account so far.
 func (d *Dataflow) Totals() Totals { return d.totals }
 
-// Lag returns how far behind the worst source is: its backlog over its arrival
-// rate, or over the last one above zero.
+// Lag returns the age of the oldest record that waits at a source.
 func (d *Dataflow) Lag() time.Duration { return d.lag }
 
-// arrivals sets the rate of each source at time t.
-func (d *Dataflow) arrivals(t time.Duration, rates []float64) (err error) {
+// offer sets the rate of each source at time t.
+func (d *Dataflow) offer(t time.Duration, rates []float64) (err error) {
 	for _, i := range d.net.sources {
 		if rates[i], err = d.nodes[i].Load.at(t); err != nil {
 			return err

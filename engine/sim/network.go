@@ -22,6 +22,10 @@ type network struct {
 	edges           []edge
 	inputs, outputs [][]int // edges, by node
 
+	// A window's edges carry what emitted says, and what they would carry is in produced.
+	windowed          []bool    // by node
+	emitted, produced []float64 // by edge
+
 	// The result of admit.
 	in      []float64 // by node
 	carried []float64 // by edge
@@ -39,7 +43,7 @@ type edge struct {
 func newNetwork(g *dag.Graph) *network {
 	n := g.Len()
 	w := &network{
-		order: g.Order(), inputs: make([][]int, n), outputs: make([][]int, n), blocked: make([]bool, n),
+		order: g.Order(), inputs: make([][]int, n), outputs: make([][]int, n), blocked: make([]bool, n), windowed: make([]bool, n),
 		in: make([]float64, n), rates: make([]float64, n), low: make([]float64, n), high: make([]float64, n),
 	}
 	for e, ed := range g.Edges() {
@@ -48,7 +52,7 @@ func newNetwork(g *dag.Graph) *network {
 		w.outputs[from] = append(w.outputs[from], e)
 		w.inputs[to] = append(w.inputs[to], e)
 	}
-	w.carried = make([]float64, len(w.edges))
+	w.carried, w.emitted, w.produced = make([]float64, len(w.edges)), make([]float64, len(w.edges)), make([]float64, len(w.edges))
 	for i := range n {
 		if len(w.inputs[i]) == 0 {
 			w.sources = append(w.sources, i)
@@ -79,7 +83,9 @@ func (w *network) propagate(rates, in []float64) error {
 			if !(0 <= rate && rate <= maxRate*maxSpeed) {
 				return fmt.Errorf("sim: edge %q -> %q carries %v records a second, want 0 to %v", edge.From, edge.To, rate, maxRate*maxSpeed)
 			}
-			w.carried[e] = rate
+			if w.carried[e] = rate; w.windowed[i] {
+				w.carried[e], w.produced[e] = w.emitted[e], rate
+			}
 		}
 	}
 	return nil

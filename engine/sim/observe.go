@@ -3,6 +3,8 @@ package sim
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/streamopt/streamopt/dag"
@@ -27,6 +29,8 @@ type tally struct {
 	offered, in    float64 // records
 	busy, meanBusy float64 // seconds
 	blocked        float64 // seconds
+	arrivals       arrivals
+	fired          time.Duration
 }
 
 // An observation is the work of one call of Observe. The job changes only once
@@ -35,7 +39,8 @@ type observation struct {
 	*Dataflow
 	now     time.Duration
 	tallies []tally
-	carried []float64 // records, by edge
+	// Records, by edge.
+	carried, held, released []float64
 	// The rates of the step under way, by node.
 	arrival, want, capacity, even []float64
 }
@@ -70,9 +75,10 @@ func (d *Dataflow) begin() *observation {
 	o := &observation{
 		Dataflow: d, now: d.totals.Elapsed, tallies: make([]tally, n),
 		arrival: rates[:n], want: rates[n : 2*n], capacity: rates[2*n : 3*n], even: rates[3*n : 4*n], carried: rates[4*n:],
+		held: slices.Clone(d.held), released: slices.Clone(d.released),
 	}
 	for i := range o.tallies {
-		o.tallies[i] = tally{jitter: lognormal(d.cfg.Noise, d.rng.NormFloat64()), backlog: d.nodes[i].backlog}
+		o.tallies[i] = tally{jitter: lognormal(d.cfg.Noise, d.rng.NormFloat64()), backlog: d.nodes[i].backlog, fired: d.nodes[i].fired}
 	}
 	return o
 }
@@ -81,11 +87,16 @@ func (d *Dataflow) begin() *observation {
 func (o *observation) during(span time.Duration, step func(seconds float64) error) error {
 	start, steps := o.now, min((span+stepTime-1)/stepTime, mostSteps)
 	for i := range steps {
-		o.now = start + span/steps*i + span/steps/2
-		if err := o.arrivals(o.now, o.arrival); err != nil {
+		from, length, seconds := start+span/steps*i, span/steps, span.Seconds()/float64(steps)
+		o.now = from + length/2
+		if err := o.offer(o.now, o.arrival); err != nil {
 			return err
 		}
-		if err := step(span.Seconds() / float64(steps)); err != nil {
+		for _, i := range o.net.sources {
+			o.tallies[i].arrivals = append(o.tallies[i].arrivals, arrival{from, from + length, o.arrival[i] * seconds})
+		}
+		o.fire(from)
+		if err := step(seconds); err != nil {
 			return err
 		}
 	}
@@ -101,8 +112,32 @@ func (o *observation) wait(seconds float64) error {
 	return nil
 }
 
-// run is a step in which the sources read all that the job can take.
+// run is a step in which the windows are written, and the sources then read all that the job can take.
 func (o *observation) run(seconds float64) error {
+	if err := o.setCapacities(); err != nil {
+		return err
+	}
+	if o.cfg.PauseEvery > 0 && o.now%o.cfg.PauseEvery < o.cfg.PauseTime {
+		for _, i := range o.net.sources {
+			o.tallies[i].offered += o.arrival[i] * seconds
+		}
+		return o.wait(seconds)
+	}
+	flushing, err := o.flush(seconds)
+	if seconds -= flushing; err != nil || seconds <= 0 {
+		return err
+	}
+	for i := range o.want {
+		o.want[i] = min(o.arrival[i]+o.tallies[i].backlog/seconds, o.capacity[i])
+	}
+	if err := o.net.admit(o.want, o.capacity); err != nil {
+		return err
+	}
+	o.account(seconds)
+	return nil
+}
+
+func (o *observation) setCapacities() error {
 	stall := 1.0
 	if o.rng.Float64() < o.cfg.Stalls {
 		stall -= leastStall + (mostStall-leastStall)*o.rng.Float64()
@@ -110,43 +145,45 @@ func (o *observation) run(seconds float64) error {
 	for i := range o.nodes {
 		n := &o.nodes[i]
 		speed, err := n.Speed.at(o.now, o.theta)
+		if err == nil && o.totals.Rescales > 0 {
+			var warmth float64
+			warmth, err = n.Cold.at(o.now-o.started, o.theta)
+			speed *= warmth
+		}
 		if err != nil {
 			return err
 		}
 		busiest, even := n.capacity(n.tasks, n.partitions, speed*stall)
 		o.capacity[i], o.even[i] = busiest*o.tallies[i].jitter, even*o.tallies[i].jitter
-		o.want[i] = min(o.arrival[i]+o.tallies[i].backlog/seconds, o.capacity[i])
-	}
-	if err := o.net.admit(o.want, o.capacity); err != nil {
-		return err
-	}
-	for i := range o.tallies {
-		o.account(i, seconds)
-	}
-	for e, rate := range o.net.carried {
-		o.carried[e] += rate * seconds
 	}
 	return nil
 }
 
-// account adds a step to the tally of node i.
-func (o *observation) account(i int, seconds float64) {
-	t, in := &o.tallies[i], o.net.in[i]
-	busy, meanBusy := 1.0, 1.0 // of an operator that is stuck
-	if o.capacity[i] > 0 {
-		busy, meanBusy = min(1, in/o.capacity[i]), min(1, in/o.even[i])
+// account adds some seconds of what flows now to the tallies.
+func (o *observation) account(seconds float64) {
+	for e, rate := range o.net.carried {
+		o.carried[e] += rate * seconds
+		o.held[e] += o.net.produced[e] * seconds
 	}
-	t.in += in * seconds
-	t.busy += busy * seconds
-	t.meanBusy += meanBusy * seconds
-	if o.net.blocked[i] {
-		t.blocked += (1 - meanBusy) * seconds
-	}
-	if o.nodes[i].Load != nil {
-		t.offered += o.arrival[i] * seconds
-		// What rounding leaves of a drained backlog is no backlog.
-		if t.backlog += (o.arrival[i] - in) * seconds; t.backlog <= tolerance*in*seconds {
-			t.backlog = 0
+	for i := range o.tallies {
+		t, in, meter := &o.tallies[i], o.net.in[i], o.nodes[i].Meter
+		busy, meanBusy, blocked := 1.0, 1.0, 0.0 // of an operator that is stuck
+		if o.capacity[i] > 0 {
+			busy, meanBusy = min(1, in/o.capacity[i]), min(1, in/o.even[i])
+		}
+		if o.net.blocked[i] {
+			blocked = 1 - meanBusy
+		}
+		t.in += in * seconds
+		t.busy += meter.shown(busy, blocked) * seconds
+		t.meanBusy += meter.shown(meanBusy, blocked) * seconds
+		t.blocked += blocked * seconds
+		if o.nodes[i].Load != nil {
+			t.offered += o.arrival[i] * seconds
+			// What rounding leaves of a drained backlog is no backlog.
+			if t.backlog += (o.arrival[i] - in) * seconds; t.backlog <= tolerance*in*seconds {
+				t.backlog = 0
+			}
 		}
 	}
 }
@@ -154,7 +191,7 @@ func (o *observation) account(i int, seconds float64) {
 func (o *observation) snapshot() dag.Snapshot {
 	seconds := o.cfg.Span.Seconds()
 	snap := dag.Snapshot{
-		Span: o.cfg.Span, Gap: o.down,
+		Span: o.cfg.Span, Gap: o.down, Time: o.cfg.Start.Add(o.now),
 		Nodes: make(map[string]dag.Stats, len(o.nodes)), Edges: make([]dag.EdgeRate, len(o.carried)),
 	}
 	out := make([]float64, len(o.nodes))
@@ -166,12 +203,23 @@ func (o *observation) snapshot() dag.Snapshot {
 		if len(o.net.outputs[i]) == 0 {
 			out[i] = t.in
 		}
-		meter := o.meter(o.nodes[i].MeterBias, t.busy/seconds)
-		snap.Nodes[o.nodes[i].name] = dag.Stats{
+		n := &o.nodes[i]
+		meter := o.meter(n.MeterBias, t.busy/seconds)
+		stats := dag.Stats{
 			In: t.in / seconds, Out: out[i] / seconds,
 			Busy: min(1, meter*t.busy/seconds), MeanBusy: min(1, meter*t.meanBusy/seconds), BackPressure: t.blocked / seconds,
-			Arrival: t.offered / seconds, Backlog: t.backlog, Tasks: int(o.nodes[i].tasks),
+			Arrival: t.offered / seconds, Backlog: t.backlog + n.Unreadable, Tasks: int(n.tasks),
 		}
+		if n.Meter == NoMeter {
+			stats.BackPressure = math.NaN()
+		}
+		if n.NoArrival {
+			stats.Arrival = math.NaN()
+		}
+		if n.NoBacklog {
+			stats.Backlog = math.NaN()
+		}
+		snap.Nodes[n.name] = stats
 	}
 	return snap
 }
@@ -190,24 +238,22 @@ func (o *observation) meter(bias, busy float64) float64 {
 
 func (o *observation) commit() {
 	hours := (o.now - o.totals.Elapsed).Hours()
-	lag := 0.0
+	lag := time.Duration(0)
 	for i, t := range o.tallies {
 		n := &o.nodes[i]
 		o.totals.TaskHours += n.tasks * hours
-		if n.Load == nil {
+		if n.fired = t.fired; n.Load == nil {
 			continue
 		}
 		o.totals.Processed += t.in
 		o.totals.Offered += t.in + t.backlog - n.backlog
 		n.backlog = t.backlog
-		if t.offered > 0 {
-			n.arrival = t.offered / o.cfg.Span.Seconds()
-		}
-		if n.arrival > 0 {
-			lag = max(lag, n.backlog/n.arrival)
+		if n.arrivals = append(n.arrivals, t.arrivals...).waiting(n.backlog); len(n.arrivals) > 0 {
+			lag = max(lag, o.now-n.arrivals[0].from)
 		}
 	}
-	o.totals.Elapsed, o.down, o.lag = o.now, 0, duration(lag)
+	o.totals.Elapsed, o.down, o.lag = o.now, 0, lag
+	o.Dataflow.held, o.Dataflow.released = o.held, o.released
 }
 
 // duration converts seconds, and stops at the longest time that can be simulated.

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -48,13 +49,32 @@ type Operator struct {
 	MeterBias float64 `json:"meterBias,omitempty"`
 	// Speed multiplies Rate. At 0 the operator is stuck.
 	Speed Speed `json:"-"`
+	// Cold multiplies Rate too, but by the time since the last restart: empty
+	// caches, or code that is yet to be compiled.
+	Cold Speed `json:"-"`
+	// Window, if set, makes the operator hold its output and emit it once in
+	// this time. The job reads nothing until that has been taken.
+	Window time.Duration `json:"-"`
+	// Meter says how the busy time misleads, beyond MeterBias.
+	Meter Meter `json:"meter,omitempty"`
+	// NoArrival and NoBacklog make a source report those figures as unknown.
+	NoArrival bool `json:"noArrival,omitempty"`
+	NoBacklog bool `json:"noBacklog,omitempty"`
+	// Unreadable is the records in a source's reported backlog that no one can
+	// read, such as expired ones or commit markers.
+	Unreadable float64 `json:"unreadable,omitempty"`
 	// Load, for a source, replaces the load of the job.
 	Load Load `json:"-"`
 }
 
 func (o *Operator) check() error {
 	const minRate = 1e-9
+	if !slices.Contains([]Meter{"", NoMeter, AsyncMeter, PollingMeter}, o.Meter) {
+		return fmt.Errorf("Meter is %q, want %q, %q, %q or none given", o.Meter, NoMeter, AsyncMeter, PollingMeter)
+	}
 	return check(
+		timeField("Window", o.Window),
+		field{"Unreadable", o.Unreadable, 0, maxRate},
 		field{"Rate", o.Rate, minRate, maxRate},
 		field{"Contention", o.Contention, 0, 1},
 		field{"Crosstalk", o.Crosstalk, 0, 1},

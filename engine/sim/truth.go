@@ -6,7 +6,7 @@ import (
 )
 
 // Utilization returns what no meter shows: each node's demand over its capacity
-// under theta, at time t and in the absence of noise. Above 1 the node cannot keep
+// under theta, at time t and in the absence of noise, warm-ups and pauses. Above 1 the node cannot keep
 // up. It returns nil if Apply or Observe would report theta, a Load or a Speed.
 func (d *Dataflow) Utilization(t time.Duration, theta []float64) []float64 {
 	if d.checkTheta(theta) != nil {
@@ -55,7 +55,7 @@ func (d *Dataflow) Fewest(t time.Duration, maxTasks int) (tasks []float64, ok bo
 func (d *Dataflow) truth(t time.Duration, theta []float64) (demand, speed []float64) {
 	demand, speed = make([]float64, len(d.nodes)), make([]float64, len(d.nodes))
 	rates := make([]float64, len(d.nodes))
-	if d.arrivals(t, rates) != nil || d.net.propagate(rates, demand) != nil {
+	if d.offer(t, rates) != nil || d.mean.propagate(rates, demand) != nil {
 		return nil, nil
 	}
 	for i := range d.nodes {

@@ -1,34 +1,38 @@
-// Package ablation switches off Dragster's corrections one at a time, so that the
-// experiments can measure what each buys. Users get no such switch.
+// Package ablation runs Dragster's default method with one of its parts made useless, so that the
+// experiments can measure what each buys.
 package ablation
 
 import (
-	"github.com/streamopt/streamopt"
-	"github.com/streamopt/streamopt/dag"
+	"math"
+
+	"github.com/streamopt/streamopt/internal/planner"
 )
 
-// A Correction is one way in which the default controller departs from the paper.
-type Correction string
-
-// The corrections, each with what happens without it.
-const (
-	ScaleDown    Correction = "scale-down"       // capacity is free, and is never given back
-	LagLimit     Correction = "lag limit"        // no catch-up is planned, and lag triggers nothing
-	RestartPrice Correction = "restart price"    // any saving or gain is worth a restart
-	Caution      Correction = "caution"          // operators are sized by the mean estimate
-	BusyTime     Correction = "busy time"        // capacity is the throughput observed
-	BusyNoise    Correction = "busy noise"       // an idle meter is trusted as much as a busy one
-	Change       Correction = "change detection" // estimates follow a release only by averaging
-	Ceiling      Correction = "ceiling"          // a flat capacity curve is not recognised
-	Trend        Correction = "trend"            // the load is taken to stay where it is
-	Multiplier   Correction = "multiplier"       // frequent changes raise neither their price nor the headroom
-)
-
-// All lists the corrections.
-func All() []Correction {
-	return []Correction{ScaleDown, LagLimit, RestartPrice, Caution, BusyTime, BusyNoise, Change, Ceiling, Trend, Multiplier}
+// An Ablation is a tuning in which one part does nothing.
+type Ablation struct {
+	Part   string
+	Tuning planner.Tuning
 }
 
-// Disable switches off one correction of a new *dragster.Controller. Package
-// dragster sets it.
-var Disable func(controller streamopt.Optimizer[dag.Snapshot], c Correction)
+// All lists the ablations.
+func All() []Ablation {
+	without := func(part string, edit func(*planner.Tuning)) Ablation {
+		a := Ablation{part, planner.Tuned()}
+		edit(&a.Tuning)
+		return a
+	}
+	return []Ablation{
+		without("daily pattern", func(t *planner.Tuning) { t.Days = 0 }),
+		without("trend", func(t *planner.Tuning) { t.TrendTime = 0 }),
+		without("bursts", func(t *planner.Tuning) { t.BurstCycle = 0 }),
+		without("pauses", func(t *planner.Tuning) { t.PauseCycle = 0 }),
+		without("forecast margin", func(t *planner.Tuning) { t.Margin = 0 }),
+		without("caution", func(t *planner.Tuning) { t.Caution = 0 }),
+		without("patience", func(t *planner.Tuning) { t.Patience = 0 }),
+		without("change detection", func(t *planner.Tuning) { t.Alarm = math.Inf(1) }),
+		without("warm-up", func(t *planner.Tuning) { t.WarmUp = 0 }),
+		without("ceiling", func(t *planner.Tuning) { t.Retry = 0 }),
+		without("setback", func(t *planner.Tuning) { t.Setback = 0 }),
+		without("multiplier", func(t *planner.Tuning) { t.MultiplierStep = 0 }),
+	}
+}

@@ -38,7 +38,7 @@ func New(g *dag.Graph, bounds []Bounds, sharedSlots bool) (*Layout, error) {
 		}
 		o := Operator{
 			Bounds: bounds[i], Name: n.Name, Partitions: n.Partitions, Group: groups[n.Group],
-			Outputs: g.Outputs(i), Source: len(g.Inputs(i)) == 0, knobAt: len(l.Space),
+			Inputs: g.Inputs(i), Outputs: g.Outputs(i), Source: len(g.Inputs(i)) == 0, knobAt: len(l.Space),
 		}
 		l.Space[i] = streamopt.Int(n.Name, o.MinTasks, o.MaxTasks)
 		for _, knob := range o.Knobs {

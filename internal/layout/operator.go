@@ -3,6 +3,8 @@ package layout
 import (
 	"cmp"
 	"slices"
+
+	"github.com/streamopt/streamopt/internal/state"
 )
 
 // Limits on a setting. Snapshots rely on them, so none may shrink.
@@ -43,6 +45,7 @@ type Operator struct {
 	Name       string
 	Partitions int
 	Group      int // of slot sharing
+	Inputs     []int
 	Outputs    []int
 	Source     bool
 	Options    []Setting // those worth choosing from, cheapest first
@@ -89,4 +92,12 @@ func (o *Operator) listOptions() []Setting {
 	}
 	slices.SortStableFunc(options, func(a, b Setting) int { return cmp.Compare(o.Cost(a), o.Cost(b)) })
 	return options
+}
+
+// Fields moves a setting with so many knobs to or from a snapshot.
+func (s *Setting) Fields(c *state.Codec, knobs int) {
+	c.Int(&s.Tasks, 1, MaxTasks)
+	for k := range knobs {
+		c.Range(&s.Knobs[k], MinLevel, MaxLevel)
+	}
 }

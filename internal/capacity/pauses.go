@@ -1,0 +1,142 @@
+package capacity
+
+import (
+	"math"
+	"slices"
+
+	"github.com/streamopt/streamopt/internal/layout"
+	"github.com/streamopt/streamopt/internal/load"
+	"github.com/streamopt/streamopt/internal/state"
+)
+
+const percent = 100
+
+// An amount is a count of records to three digits: the upper half of a float32. There is one for
+// every operator and bin, so their size decides a snapshot's.
+type amount uint16
+
+func newAmount(records float64) amount {
+	const half = 1 << 15
+	return amount((math.Float32bits(float32(min(records, math.MaxFloat32/2))) + half) >> 16)
+}
+
+func (a amount) records() float64 { return float64(math.Float32frombits(uint32(a) << 16)) }
+
+// A pauseBin is what a job did in a stretch of time.
+type pauseBin struct {
+	seconds float32
+	waiting bool     // records waited at its end
+	taken   []amount // by operator
+	used    []byte   // by operator: the per cent of its capacity that those records took
+}
+
+// Pauses finds what recurs and keeps a job's sources from reading: stalls such as checkpoints, and
+// operators that work in bursts, such as the writer after a window. The zero value has seen nothing.
+type Pauses struct {
+	bins []pauseBin // of the last two cycles, oldest first
+	// The bin that is being filled.
+	seconds float64
+	taken   []float64
+}
+
+// Observe takes a snapshot, given the capacity of each operator and the longest cycle to look for.
+func (p *Pauses) Observe(o Observation, capacities []float64, cycle float64) {
+	if p.seconds += o.Span; p.taken == nil {
+		p.taken = make([]float64, len(o.Stats))
+	}
+	for i, s := range o.Stats {
+		p.taken[i] += known(s.In) * o.Span
+	}
+	if p.seconds < cycle/load.CycleBins {
+		return
+	}
+	b := pauseBin{seconds: float32(p.seconds), waiting: slices.ContainsFunc(o.Flows, func(f load.Flow) bool { return f.Waiting })}
+	for i, records := range p.taken {
+		b.taken = append(b.taken, newAmount(records))
+		b.used = append(b.used, byte(min(math.Round(percent*records/capacities[i]/p.seconds), math.MaxUint8)))
+	}
+	p.bins = append(p.bins[max(0, len(p.bins)-2*load.CycleBins):], b)
+	p.seconds, p.taken = 0, nil
+}
+
+// A Need is the capacity that a job needs on account of its pauses.
+type Need struct {
+	// Factor is that of an operator in step with the sources, over its mean input.
+	Factor float64
+	// Bursty holds, for each operator that works in bursts, its capacity over the total rate of the
+	// sources, and 0 for the others. It is nil if there is no such operator.
+	Bursty []float64
+}
+
+// Apply turns the mean input of each operator into the capacity it needs, in place, given the total
+// rate of the sources.
+func (n Need) Apply(inputs []float64, total float64) []float64 {
+	for i := range inputs {
+		if inputs[i] *= n.Factor; n.Bursty != nil && n.Bursty[i] > 0 {
+			inputs[i] = n.Bursty[i] * total
+		}
+	}
+	return inputs
+}
+
+// Terms say what a [Need] is worked out for.
+type Terms struct {
+	// Cycle is the longest to look for, and MaxWait the time for which a record may wait.
+	Cycle, MaxWait float64
+	// Availability is the share of the time that stalls too short to be seen leave the job.
+	Availability float64
+	// Costs and Capacities are those of each operator as it runs.
+	Costs, Capacities []float64
+}
+
+// Need returns the cheapest capacities under which a steady load would have been read in time. A
+// pause counts only if it shows in two windows in a row, so that a lone outage changes nothing.
+func (p *Pauses) Need(l *layout.Layout, t Terms) Need {
+	least := 1 / t.Availability
+	for _, length := range load.Windows(t.Cycle) {
+		latest, rest := lastWindow(p.bins, length)
+		earlier, _ := lastWindow(rest, length)
+		if earlier == nil {
+			continue
+		}
+		stalls := latest.stalls() && earlier.stalls()
+		bursty := latest.outOfStep(l, stalls)
+		if slices.Contains(bursty, true) {
+			for i, also := range earlier.outOfStep(l, stalls) {
+				bursty[i] = bursty[i] && also
+			}
+		}
+		if !stalls && !slices.Contains(bursty, true) {
+			continue
+		}
+		need, cost := latest.need(l, bursty, t)
+		if other, less := earlier.need(l, bursty, t); less < cost {
+			need, cost = other, less
+		}
+		if !math.IsInf(cost, 1) {
+			need.Factor = max(need.Factor, least)
+			return need
+		}
+	}
+	return Need{Factor: least}
+}
+
+// Fields moves the pauses of so many operators to or from a snapshot.
+func (p *Pauses) Fields(c *state.Codec, operators int) {
+	const maxBins = 10_000
+	state.Slice(c, &p.bins, maxBins, func(b *pauseBin) {
+		c.Float32(&b.seconds, math.SmallestNonzeroFloat32, load.MaxSeconds)
+		c.Bool(&b.waiting)
+		if c.Bytes(&b.used); len(b.used) != operators {
+			c.Failf("it has the work of %d operators instead of %d", len(b.used), operators)
+		}
+		if c.Reading() && c.OK() {
+			b.taken = make([]amount, operators)
+		}
+		for i := range b.taken {
+			c.Uint16((*uint16)(&b.taken[i]), uint16(newAmount(math.Inf(1))))
+		}
+	})
+	c.Range(&p.seconds, 0, load.MaxSeconds/2)
+	c.Ranges(&p.taken, operators, 0, maxSum)
+}
