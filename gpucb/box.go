@@ -41,7 +41,11 @@ func newBox(space streamopt.Space, r rules.Set, start []float64) (*box, error) {
 
 func (b *box) contains(theta []float64) bool { return b.space.Contains(theta) && b.rules.Allows(theta) }
 
-func (b *box) all() [][]float64 { return nil }
+func (b *box) all(limit int) [][]float64 {
+	return slices.DeleteFunc(enumerate(b.space, limit), func(theta []float64) bool {
+		return !slices.Equal(theta, b.space.Canonical(theta)) || !b.rules.Allows(theta)
+	})
+}
 
 func (b *box) draw(rng *rand.Rand) []float64 {
 	theta := b.random(rng)

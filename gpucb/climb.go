@@ -7,14 +7,14 @@ import (
 	"slices"
 )
 
-// A score is maximised over a few hundred candidates, however large the domain.
+// A score is maximised over some hundreds of candidates, however large the domain.
 const (
 	// samples is the number of random candidates to begin with.
 	samples = 96
 	// Each generation tries a brood of neighbours of the best few candidates so far.
 	parents, brood = 4, 48
-	// There is one generation for every parameter, between these bounds.
-	minGenerations, maxGenerations = 6, 10
+	// There is one generation for every parameter and a few more, as each moves only one or two.
+	extraGenerations, maxGenerations = 4, 32
 )
 
 // A climber looks for the candidate with the highest score. A score of −∞ rules a candidate out.
@@ -29,7 +29,7 @@ type climber struct {
 func climb(rng *rand.Rand, m *model, score func(*candidate) float64) candidate {
 	c, domain := climber{model: m, score: score, tried: map[uint64]bool{}}, m.problem.domain
 	c.admit(slices.Clone(m.known))
-	if all := domain.all(); all != nil && len(all) <= listable {
+	if all := domain.all(listable); all != nil {
 		c.admit(m.assess(all))
 		return c.leaders()[0]
 	}
@@ -43,13 +43,15 @@ func climb(rng *rand.Rand, m *model, score func(*candidate) float64) candidate {
 		starts = append(starts, domain.draw(rng))
 	}
 	c.try(starts)
-	for range min(max(len(m.problem.grid.space), minGenerations), maxGenerations) {
+	for range min(len(m.problem.grid.space)+extraGenerations, maxGenerations) {
 		var children [][]float64
 		leaders := c.leaders()
 		for _, parent := range leaders {
 			children = append(children, domain.neighbours(rng, parent.theta, brood/len(leaders))...)
 		}
-		c.try(children)
+		if c.try(children) == 0 {
+			break
+		}
 	}
 	return c.leaders()[0]
 }
@@ -57,14 +59,16 @@ func climb(rng *rand.Rand, m *model, score func(*candidate) float64) candidate {
 // leaders returns the elite, and after them the incumbent.
 func (c *climber) leaders() []candidate { return append(slices.Clip(c.elite), *c.model.incumbent) }
 
-// try scores those of thetas that are new.
-func (c *climber) try(thetas [][]float64) {
-	c.admit(c.model.assess(slices.DeleteFunc(thetas, func(theta []float64) bool {
+// try scores those of thetas that are new, and returns their number.
+func (c *climber) try(thetas [][]float64) int {
+	thetas = slices.DeleteFunc(thetas, func(theta []float64) bool {
 		key := fingerprint(theta)
 		seen := c.tried[key]
 		c.tried[key] = true
 		return seen
-	})))
+	})
+	c.admit(c.model.assess(thetas))
+	return len(thetas)
 }
 
 func (c *climber) admit(all []candidate) {

@@ -110,6 +110,11 @@ func TestLiveKeepsTheContract(t *testing.T)      { contract.Rules(t, live) }
 func TestOptimizerRecoversFromFaults(t *testing.T) { contract.Faults(t, plain) }
 func TestLiveRecoversFromFaults(t *testing.T)      { contract.Faults(t, live) }
 
+func TestTrialsRunSideBySide(t *testing.T) {
+	contract.Parallel(t, ruled)
+	contract.Parallel(t, live)
+}
+
 func TestOptimizerStaysFlat(t *testing.T) {
 	s := plain
 	if contract.Long() {

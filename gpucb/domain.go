@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/internal/rules"
@@ -21,8 +20,8 @@ type domain interface {
 	draw(rng *rand.Rand) []float64
 	// neighbours returns up to n members that differ little from the member theta. Some may be equal.
 	neighbours(rng *rand.Rand, theta []float64, n int) [][]float64
-	// all returns every member, or nil if they are too many to list.
-	all() [][]float64
+	// all returns every member, or nil if that takes a look at more than limit configurations.
+	all(limit int) [][]float64
 }
 
 const (
@@ -95,25 +94,4 @@ func enumerate(space streamopt.Space, limit int) [][]float64 {
 		}
 	}
 	return all
-}
-
-// firstOpen returns the member nearest to from, by steps between neighbours, that is open. It
-// returns nil if it finds none, given that at most closed members are not.
-func firstOpen(rng *rand.Rand, d domain, from []float64, closed int, open func([]float64) bool) []float64 {
-	if open(from) {
-		return from
-	}
-	for range closed + 1 {
-		around := d.neighbours(rng, from, brood)
-		if i := slices.IndexFunc(around, open); i >= 0 {
-			return around[i]
-		}
-		if len(around) > 0 {
-			from = around[rng.IntN(len(around))]
-		}
-	}
-	if i := slices.IndexFunc(d.all(), open); i >= 0 {
-		return d.all()[i]
-	}
-	return nil
 }

@@ -63,6 +63,20 @@ func TestMovesOnWhenTheCallerAdjustsProposals(t *testing.T) {
 	assert.Less(t, ours, 1.02*25, "the least cost is 25")
 }
 
+func TestEngineMayRoundProposals(t *testing.T) {
+	for seed := range uint64(3) {
+		opt := newOptimizer(t, gpucb.Config{Seed: seed}, streamopt.Float("a", 1, 10), streamopt.Float("b", 1, 10), streamopt.Float("c", 1, 10))
+		for range 45 {
+			theta := ask(t, opt)
+			for i, v := range theta {
+				theta[i] = math.Round(v)
+			}
+			require.NoError(t, opt.Tell(theta, bowl(3)(theta)))
+		}
+		assert.Equal(t, []float64{3, 3, 3}, best(t, opt))
+	}
+}
+
 func TestRulesCostNoMeasurement(t *testing.T) {
 	rules := []streamopt.Rule{{Name: "40 tasks", Holds: stagesFit}}
 	for seed := range uint64(3) {

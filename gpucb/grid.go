@@ -103,7 +103,7 @@ func step(p streamopt.Param) float64 {
 
 // snap returns the searchable value of p nearest to the share u of its range.
 func snap(p streamopt.Param, u float64) float64 {
-	if p.Len() == 0 || p.Len() > finest {
+	if p.Len() == 0 {
 		u = math.Round(u*finest) / finest
 	}
 	return p.FromUnit(u)

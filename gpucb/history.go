@@ -72,7 +72,7 @@ func (h *history) has(theta []float64) bool {
 
 // exhausted reports whether every configuration has been rejected, or measured in the context.
 func (h *history) exhausted(context []float64) bool {
-	all := h.problem.domain.all()
+	all := h.problem.domain.all(len(h.sites) + h.rejected.Len())
 	return all != nil && !slices.ContainsFunc(all, func(theta []float64) bool {
 		return !h.rejected.Has(theta) && find(h.sites, h.problem.grid.locate(theta, context)) < 0
 	})

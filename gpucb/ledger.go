@@ -33,15 +33,16 @@ const (
 	withdrawn fate = iota
 	// ignored: the system went on running something else. It is avoided until a proposal is carried out.
 	ignored
-	// replaced: the caller ran an adjusted one in its place. It counts as one that cannot run.
+	// replaced: the caller ran an adjusted one in its place. Asking for its like would give the same.
 	replaced
 )
 
 // A drop is a proposal that is no longer waited for, though its result may still come.
 type drop struct {
-	theta []float64
-	fate  fate
-	age   int // measurements since
+	theta   []float64
+	instead []float64 // what ran in its place, if it was replaced
+	fate    fate
+	age     int // measurements since
 }
 
 // A ledger follows each proposal from Ask until it is measured, rejected or dropped.
@@ -65,13 +66,8 @@ func (l *ledger) avoids(theta []float64) bool {
 }
 
 // replaced returns the recent proposals that the caller would not run as they were.
-func (l *ledger) replaced() (thetas [][]float64) {
-	for _, d := range l.dropped {
-		if d.fate == replaced {
-			thetas = append(thetas, d.theta)
-		}
-	}
-	return thetas
+func (l *ledger) replaced() []drop {
+	return slices.DeleteFunc(slices.Clone(l.dropped), func(d drop) bool { return d.fate != replaced })
 }
 
 // nearest returns the pending proposal closest to theta, or -1, and whether theta carries it out.
@@ -104,9 +100,9 @@ func (l *ledger) measure(theta []float64, novel bool) (asked bool) {
 		return false
 	}
 	if novel && len(l.pending) == 1 || len(l.replaced()) > 0 {
-		l.remember(l.settle(i), replaced)
+		l.remember(drop{theta: l.settle(i), instead: theta, fate: replaced})
 	} else if l.pending[i].waited++; l.pending[i].waited >= reject.Patience {
-		l.remember(l.settle(i), ignored)
+		l.remember(drop{theta: l.settle(i), fate: ignored})
 	}
 	return false
 }
@@ -125,7 +121,7 @@ func (l *ledger) withdraw(stale func(proposal) bool) {
 		if !stale(p) {
 			return false
 		}
-		l.remember(p.theta, withdrawn)
+		l.remember(drop{theta: p.theta, fate: withdrawn})
 		return true
 	})
 }
@@ -144,8 +140,8 @@ func (l *ledger) settle(i int) []float64 {
 	return theta
 }
 
-func (l *ledger) remember(theta []float64, f fate) {
-	l.dropped = append(l.dropped[max(0, len(l.dropped)+1-maxPending):], drop{theta: theta, fate: f})
+func (l *ledger) remember(d drop) {
+	l.dropped = append(l.dropped[max(0, len(l.dropped)+1-maxPending):], d)
 }
 
 // reclaim forgets a dropped proposal that theta carries out after all, and reports whether there was one.

@@ -40,7 +40,12 @@ func (l *list) contains(theta []float64) bool {
 	return found
 }
 
-func (l *list) all() [][]float64 { return l.members }
+func (l *list) all(limit int) [][]float64 {
+	if len(l.members) > limit {
+		return nil
+	}
+	return l.members
+}
 
 func (l *list) draw(rng *rand.Rand) []float64 { return l.members[rng.IntN(len(l.members))] }
 

@@ -99,6 +99,21 @@ func TestSafeSearchReturnsToItsStartFromABrokenLimit(t *testing.T) {
 	assert.Equal(t, start, ask(t, opt))
 }
 
+func TestSafeSearchStaysCloseToARejectedStart(t *testing.T) {
+	start := []float64{0.9, 0.9}
+	for _, c := range []gpucb.Config{
+		{},
+		{Candidates: [][]float64{{0.1, 0.1}, start, {0.8, 0.9}, {0.9, 0.3}}},
+		{Rules: []streamopt.Rule{{Name: "at most", Holds: func(x []float64) bool { return x[0] <= 0.9 }}}},
+	} {
+		c.Start, c.Risk, c.Limits = start, 0.05, []gpucb.Limit{gpucb.AtLeast("sum", 1)}
+		opt := contract.Must(gpucb.NewLive(floatParams(2), c))
+		require.NoError(t, opt.Reject(start))
+		assert.NotEqual(t, start, ask(t, opt))
+		assert.InDeltaSlice(t, start, ask(t, opt), 0.11)
+	}
+}
+
 func TestComparesAtEqualLoad(t *testing.T) {
 	const a, b, night, noon = 0, 1, 10, 90
 	opt := contract.Must(gpucb.NewLive(streamopt.Space{streamopt.Choice("plan", "A", "B")}, gpucb.Config{Context: load}))

@@ -45,17 +45,16 @@ type candidate struct {
 
 func (c *candidate) cost() Prediction { return c.goals[0] }
 
-// newModel returns nil if nothing has been measured but what is now rejected. The refused
-// configurations count as ones that cannot run.
-func newModel(h *history, hyper hyperparameters, context []float64, refused [][]float64) *model {
+// newModel returns nil if nothing has been measured but what is now rejected.
+func newModel(h *history, hyper hyperparameters, context []float64) *model {
 	m := &model{problem: h.problem, history: h, context: context, hyper: hyper, measured: h.measured()}
 	if len(m.measured) == 0 {
 		return nil
 	}
 	if hyper.due(len(h.sites)) {
-		m.hyper = hyper.refit(m.problem.grid, m.surfaces(refused))
+		m.hyper = hyper.refit(m.problem.grid, m.surfaces())
 	}
-	all := m.surfaces(refused) // after a fit too, so that a restored search, which skips the fit, has the same model
+	all := m.surfaces() // after a fit too, so that a restored search, which skips the fit, has the same model
 	if m.figures = all[:m.problem.figures()]; len(all) > len(m.figures) {
 		m.runs = all[len(m.figures)]
 	}
@@ -79,7 +78,7 @@ func (m *model) cost() *surface     { return m.figures[0] }
 func (m *model) limits() []*surface { return m.figures[1:][:len(m.problem.Limits)] }
 
 // surfaces returns one for each figure and, if anything failed to run, one for that.
-func (m *model) surfaces(refused [][]float64) []*surface {
+func (m *model) surfaces() []*surface {
 	all := make([]*surface, m.problem.figures())
 	for _, g := range m.problem.goals {
 		all[g.figure] = m.surface(g.figure, newCostWarp(m.measured, g))
@@ -88,8 +87,8 @@ func (m *model) surfaces(refused [][]float64) []*surface {
 	for i, limit := range m.problem.Limits {
 		all[1+i] = m.surface(1+i, newMarginWarp(m.measured, 1+i, limit))
 	}
-	if len(m.measured) < len(m.history.sites)+len(refused) {
-		all = append(all, m.failureSurface(refused))
+	if len(m.measured) < len(m.history.sites) {
+		all = append(all, m.failureSurface())
 	}
 	return all
 }
@@ -114,35 +113,31 @@ func (m *model) surface(figure int, w warp) *surface {
 
 // failureSurface regresses on 1 where a configuration could not run and −1 where one did. It learns
 // which parameters matter, so a few rejections rule out a whole region.
-func (m *model) failureSurface(refused [][]float64) *surface {
+func (m *model) failureSurface() *surface {
 	ran, failed := newPool([]float64{-1}, []float64{1}), newPool([]float64{1}, []float64{1})
-	var xs [][]float64
-	var pools []pool
-	for _, at := range m.history.sites {
-		if xs, pools = append(xs, at.x), append(pools, failed); at.measured() {
-			pools[len(pools)-1] = ran
+	xs, pools := make([][]float64, len(m.history.sites)), make([]pool, len(m.history.sites))
+	for i, at := range m.history.sites {
+		if xs[i], pools[i] = at.x, failed; at.measured() {
+			pools[i] = ran
 		}
-	}
-	for _, theta := range refused {
-		xs, pools = append(xs, m.problem.grid.locate(theta, m.context)), append(pools, failed)
 	}
 	return newSurface(emptyGP(m.problem.grid, m.hyper.logs[m.problem.figures()]), nil, xs, pools)
 }
 
-// expecting returns the model as it will be if the pending trials come out as predicted, so that
-// the next one is chosen elsewhere. Limits stay as uncertain as they are: safety takes real readings.
-func (m *model) expecting(pending []candidate) *model {
-	if len(pending) == 0 {
+// expecting returns the model as it would be if each configuration in asked read as predicted for
+// the one in run. It is for choosing the next trial only. Limits stay as they are: safety takes real readings.
+func (m *model) expecting(asked, run [][]float64) *model {
+	if len(asked) == 0 {
 		return m
 	}
-	xs := make([][]float64, len(pending))
-	for i, c := range pending {
-		xs[i] = c.x
+	xs, like := make([][]float64, len(asked)), make([][]float64, len(asked))
+	for i := range asked {
+		xs[i], like[i] = m.problem.grid.locate(asked[i], m.context), m.problem.grid.locate(run[i], m.context)
 	}
 	next := *m
 	next.figures = slices.Clone(m.figures)
 	for _, g := range m.problem.goals {
-		next.figures[g.figure] = m.figures[g.figure].expecting(xs)
+		next.figures[g.figure] = m.figures[g.figure].expecting(xs, like)
 	}
 	return &next
 }

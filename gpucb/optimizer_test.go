@@ -99,6 +99,24 @@ func TestSearchesASpaceTooLargeToList(t *testing.T) {
 	assert.InDeltaSlice(t, []float64{700, 700, 700}, best(t, opt)[:3], 100)
 }
 
+// A plateau with one well is mostly noise, so what counts is not to lose the few good readings.
+func TestFindsAWellInANoisyPlateau(t *testing.T) {
+	const seeds, dim, steps = 4, 5, 60
+	well := func(x []float64) float64 { return -math.Exp(-8 * bowl(0.2)(x)) }
+	depth, onBounds := 0.0, 0
+	for seed := range uint64(seeds) {
+		opt := newOptimizer(t, gpucb.Config{Seed: seed}, floatParams(dim)...)
+		for _, v := range slices.Concat(run(t, opt, steps, noisy(seed, 0.06, well))...) {
+			if v == 0 || v == 1 {
+				onBounds++
+			}
+		}
+		depth -= well(best(t, opt)) / seeds
+	}
+	assert.Greater(t, depth, 0.85)
+	assert.Less(t, onBounds, seeds*dim*steps/4)
+}
+
 func TestSearchesEveryKindOfParameterToBothEnds(t *testing.T) {
 	space := streamopt.Space{
 		streamopt.Int("n", 1, 9), streamopt.Levels("size", 1, 8, 64, 4096), streamopt.LogFloat("rate", 1e-6, 1e3),

@@ -1,6 +1,7 @@
 package gpucb
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -56,20 +57,47 @@ func (p planner) idle(theta []float64) bool { return p.open(theta) && !p.ledger.
 
 // first returns what to measure while there is no model, or nil if all is rejected.
 func (p planner) first() []float64 {
-	domain, from := p.problem.domain, p.problem.Start
+	from := p.problem.Start
 	if from == nil {
-		from = domain.nearest(p.problem.grid.centre(p.rng))
+		from = p.problem.domain.nearest(p.problem.grid.centre(p.rng))
 	}
 	if p.problem.Risk == 0 {
-		if p.idle(from) && (p.problem.Start != nil || len(p.history.sites)+len(p.ledger.pending)+len(p.ledger.dropped) == 0) {
+		untouched := len(p.history.sites)+len(p.ledger.pending)+len(p.ledger.dropped) == 0
+		if p.idle(from) && (p.problem.Start != nil || untouched) {
 			return from
 		}
 		if theta := p.spread(); theta != nil {
 			return theta
 		}
 	}
-	rejected := &p.history.rejected
-	return firstOpen(p.rng, domain, from, rejected.Len(), func(theta []float64) bool { return !rejected.Has(theta) })
+	return p.unrejectedNear(from)
+}
+
+// unrejectedNear returns the member from if it is not rejected, and else one close to it that is
+// not. It returns nil if it finds none.
+func (p planner) unrejectedNear(from []float64) []float64 {
+	g, domain, rejected := p.problem.grid, p.problem.domain, &p.history.rejected
+	next, ok := rejected.Nearby(g.space, from)
+	if !ok {
+		return nil
+	}
+	if next = domain.nearest(next); !rejected.Has(next) {
+		return next
+	}
+	// The rules or the candidates are in the way of single steps, so walk the domain itself.
+	origin := g.locate(from, nil)
+	away := func(theta []float64) float64 { return distance(origin, g.locate(theta, nil), math.Inf(1)) }
+	around := slices.Clone(domain.all(ruleChecks))
+	for steps := 0; steps <= rejected.Len(); steps++ {
+		around = append(around, domain.neighbours(p.rng, next, brood)...)
+		if len(around) > 0 {
+			next = around[p.rng.IntN(len(around))]
+		}
+		if around = slices.DeleteFunc(around, rejected.Has); len(around) > 0 {
+			return slices.MinFunc(around, func(a, b []float64) int { return cmp.Compare(away(a), away(b)) })
+		}
+	}
+	return nil
 }
 
 // opening returns what to measure while the model is too young to consult, and else nil.
@@ -124,8 +152,9 @@ func (p planner) doubtful() []float64 {
 		return last.theta
 	}
 	best, told := m.incumbent, p.history.told
-	if told%checkEvery == 0 && best.site != nil && told-best.site.visited > checkEvery/2 && m.feasible(best) && p.idle(best.theta) &&
-		(p.problem.ChangeCost == 0 || slices.Equal(best.theta, p.history.running)) {
+	due := told%checkEvery == 0 && best.site != nil && told-best.site.visited > checkEvery/2
+	free := p.problem.ChangeCost == 0 || slices.Equal(best.theta, p.history.running)
+	if due && free && m.feasible(best) && p.idle(best.theta) {
 		return best.theta
 	}
 	return nil
@@ -137,14 +166,18 @@ func disputed(at *site, w warp) bool {
 }
 
 // choose returns the candidate most worth measuring, were changes free, and what scored it.
+// It expects pending trials to read as predicted, and replaced ones as what ran in their place.
 func (p planner) choose() (candidate, reason, acquisition) {
-	thetas := make([][]float64, len(p.ledger.pending))
-	for i, trial := range p.ledger.pending {
-		thetas[i] = trial.theta
+	var asked [][]float64
+	for _, trial := range p.ledger.pending {
+		asked = append(asked, trial.theta)
 	}
-	pending := p.model.assess(thetas)
-	m, safe := p.model.expecting(pending), p.account.guard(p.model, pending)
-	a := newAcquisition(p.rng, m, p.ledger.rounds+len(thetas)+1)
+	run, safe := slices.Clone(asked), p.account.guard(p.model, p.model.assess(asked))
+	for _, d := range p.ledger.replaced() {
+		asked, run = append(asked, d.theta), append(run, d.instead)
+	}
+	m := p.model.expecting(asked, run)
+	a := newAcquisition(p.rng, m, p.ledger.rounds+len(p.ledger.pending)+1)
 	choice := climb(p.rng, m, func(c *candidate) float64 {
 		if p.ledger.avoids(c.theta) || p.ledger.isPending(c.theta) || !safe(c) {
 			return math.Inf(-1)

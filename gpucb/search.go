@@ -35,7 +35,7 @@ func newSearch(p *problem) search {
 // model returns the current model, or nil if there is none yet.
 func (s *search) model() *model {
 	if s.cached == nil && s.problem != nil {
-		s.cached = newModel(&s.history, s.hyper, s.context, s.ledger.replaced())
+		s.cached = newModel(&s.history, s.hyper, s.context)
 	}
 	return s.cached
 }

@@ -162,7 +162,9 @@ func (l *ledger) fields(c *state.Codec) {
 	})
 	state.Slice(c, &l.dropped, maxPending, func(d *drop) {
 		numbers(c, &d.theta, dim, c.Finite)
-		c.Int((*int)(&d.fate), 0, int(replaced))
+		if c.Int((*int)(&d.fate), 0, int(replaced)); d.fate == replaced {
+			numbers(c, &d.instead, dim, c.Finite)
+		}
 		c.Count(&d.age)
 	})
 }

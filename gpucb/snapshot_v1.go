@@ -27,7 +27,7 @@ func readVersion1(c *state.Codec, s *search) (sameLimits bool) {
 	var avoided reject.Set
 	avoided.Fields(c, dim)
 	for _, theta := range avoided.All() {
-		l.remember(theta, ignored)
+		l.remember(drop{theta: theta, fate: ignored})
 	}
 
 	var pending bool

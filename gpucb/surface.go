@@ -86,13 +86,13 @@ func (s *surface) predict(xs [][]float64, pools []int) []Prediction {
 	return out
 }
 
-// expecting returns the surface as it will be if a reading at each of xs comes out as predicted.
-// Its means are the same, and its deviations smaller about those points (Desautels et al., 2014).
-func (s *surface) expecting(xs [][]float64) *surface {
+// expecting returns the surface with a further reading at each of xs: the one predicted at like.
+// Where the two are equal, no mean changes and only the deviations shrink (Desautels et al., 2014).
+func (s *surface) expecting(xs, like [][]float64) *surface {
 	next := *s
 	next.gp = s.gp.clone()
 	means := make([]Prediction, len(xs))
-	s.gp.condition(means, xs, &s.gp.scratch)
+	s.gp.condition(means, like, &s.gp.scratch)
 	for i, x := range xs {
 		next.gp.record(x, means[i].Mean, s.error)
 	}
