@@ -31,6 +31,10 @@ func NewLearner(g *Graph) (*Learner, error) {
 	return l, nil
 }
 
+// heldUp is the back pressure from which a node that takes nothing is not idle, but still passing on
+// the output for what it took earlier, as a window does.
+const heldUp = 0.5
+
 // Observe learns from s. An edge without a rate in s.Edges gets one from the In
 // and Out at its ends. If [Graph.Check] finds a fault, that is the error and
 // nothing is learned; a void snapshot is passed over.
@@ -53,7 +57,11 @@ func (l *Learner) Observe(s Snapshot) error {
 			floats.Scale(in[i]/total, inputs) // what it took in, not what filled its buffers
 		}
 		for _, e := range g.out[i] {
-			if g.edges[e].Func == nil {
+			switch {
+			case g.edges[e].Func != nil:
+			case in[i] == 0 && s.Nodes[g.nodes[i].Name].BackPressure >= heldUp:
+				l.fits[e].addLate(rates[e], s.Span.Seconds())
+			default:
 				l.fits[e].add(inputs, rates[e], s.Span.Seconds())
 			}
 		}

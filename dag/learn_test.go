@@ -153,3 +153,16 @@ func FuzzLearner(f *testing.F) {
 		}
 	})
 }
+
+func TestOutputOfABlockedWindowCountsForWhatItTookBefore(t *testing.T) {
+	for pressure, want := range map[float64]float64{1: 50, 0: 0} { // without back pressure it is idle, and a timer emits
+		l := learner(t, build(t, []dag.Node{{Name: "a"}, {Name: "b"}, {Name: "c"}}, []dag.Edge{{From: "a", To: "b"}, {From: "b", To: "c"}}))
+		for range 4 {
+			require.NoError(t, l.Observe(traffic(100, 100, 100, 0, 0, 0)))
+		}
+		flush := traffic(0, 0, 0, 200, 200, 200)
+		flush.Nodes["b"] = dag.Stats{Out: 200, BackPressure: pressure}
+		require.NoError(t, l.Observe(flush))
+		assert.InDelta(t, want, predict(t, l, 100)[1], 2)
+	}
+}

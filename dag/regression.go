@@ -69,6 +69,13 @@ func (r *regression) add(x []float64, y, seconds float64) {
 	}
 }
 
+// addLate counts output that belongs to the inputs already added.
+func (r *regression) addLate(y, seconds float64) {
+	if y > 0 && r.weights() != nil {
+		r.y = min(r.y+seconds*y, maxSum)
+	}
+}
+
 // jumped reports whether the past has stopped predicting y. On an edge that emits
 // in bursts the usual error is large, and nothing counts as a jump.
 func (r *regression) jumped(x []float64, y float64) bool {

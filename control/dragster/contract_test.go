@@ -109,9 +109,24 @@ func daily(peak float64) sim.Load {
 	return func(t time.Duration) float64 { return peak * (0.6 + 0.4*math.Sin(2*math.Pi*t.Hours()/24)) }
 }
 
+// coarse returns a system whose snapshots claim to last so many times as long.
+func coarse(build func(uint64) contract.System[dag.Snapshot], times time.Duration) func(uint64) contract.System[dag.Snapshot] {
+	return func(seed uint64) contract.System[dag.Snapshot] {
+		system := build(seed)
+		return func(theta []float64) dag.Snapshot {
+			s := system(theta)
+			s.Span, s.Time = times*s.Span, time.Time{}
+			return s
+		}
+	}
+}
+
 func TestAYearStaysFlat(t *testing.T) {
-	const day = 24 * 60
-	contract.Flat(t, subject(dragster.Corrected, daily(1200)), 10*day, 365*day)
+	s, stepsADay := subject(dragster.Corrected, daily(1200)), 24*60
+	if !contract.Long() { // the pattern fills for over two weeks, so take longer steps
+		s.System, stepsADay = coarse(s.System, 10), stepsADay/10
+	}
+	contract.Flat(t, s, 40*stepsADay, 365*stepsADay)
 }
 
 func FuzzSnapshot(f *testing.F) {
@@ -122,12 +137,20 @@ func FuzzPublishedSnapshot(f *testing.F) {
 	contract.FuzzSnapshot(f, subject(dragster.SaddlePoint, sim.Constant(1000)))
 }
 
-func TestASnapshotOfAHundredOperatorsStaysSmall(t *testing.T) {
-	job := wide(100, sim.Uniform(100, 2000, 6*time.Hour, 1))
-	if job.Span = time.Hour; contract.Long() {
+func TestASnapshotOfAHundredOperatorsAndFiveSourcesStaysSmall(t *testing.T) {
+	job := wide(100, sim.Uniform(20, 400, 6*time.Hour, 1))
+	edges := job.Graph.Edges()
+	for i := range 4 { // five sources feed the sixth operator
+		edges[i].To = edges[4].To
+	}
+	job.Graph = contract.Must(dag.New(job.Graph.Nodes(), edges))
+	if job.Span = 2 * time.Hour; contract.Long() {
 		job.Span = time.Minute
 	}
-	data := contract.Must(newLoop(t, job, dragster.Config{}).run(30 * 24 * time.Hour).MarshalBinary())
+	l := newLoop(t, job, dragster.Config{}).run(30 * day)
+	job.Span = time.Minute // so that the recent past is kept in full
+	l.job = contract.Must(sim.NewDataflow(job))
+	data := contract.Must(l.run(8 * time.Hour).MarshalBinary())
 	t.Logf("%d bytes after 30 days", len(data))
 	assert.Less(t, len(data), 256<<10)
 }

@@ -6,10 +6,14 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/streamopt/streamopt/control/dragster"
+	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/engine/sim"
+	"github.com/streamopt/streamopt/internal/contract"
+	"github.com/streamopt/streamopt/saddle"
 )
 
 func TestPublishedMethodsLearnToCarryTheLoad(t *testing.T) {
@@ -39,4 +43,49 @@ func TestPublishedMethodsKeepToTheBudget(t *testing.T) {
 			assert.LessOrEqual(t, floats.Sum(theta), 18.0)
 		}
 	}
+}
+
+// exact is a job of two operators whose tasks carry 10 records a second each, under a load of 1,000.
+func exact(t *testing.T, method dragster.Method) *loop {
+	job := pipeline(sim.Constant(1000), sim.Operator{Rate: 10}, sim.Operator{Rate: 10})
+	job.Span, job.Noise, job.RestartTime = 10*time.Minute, 0, 0
+	return newLoop(t, job, dragster.Config{Method: method, Start: []float64{100, 100}})
+}
+
+// The targets, in units of the demand, must be those of a solver that is given the paper's problem directly.
+func TestPublishedTargetsAreTheSolvers(t *testing.T) {
+	for method, primal := range map[dragster.Method]saddle.Primal{dragster.SaddlePoint: saddle.Minimize, dragster.GradientDescent: saddle.GradientStep} {
+		solver := contract.Must(saddle.New(
+			saddle.Region{Lower: []float64{0}, Upper: []float64{1.2}}, saddle.Config{Constraints: 1, Start: []float64{0}, Primal: primal}))
+		c := contract.Must(dragster.New(chain("a"), dragster.Config{Method: method}))
+		for slot := range 12 {
+			require.NoError(t, solver.Update(saddle.Problem{
+				Evaluate: func(y []float64) saddle.Measurement {
+					return saddle.Measurement{Cost: -min(y[0], 1), Constraints: []float64{1 - y[0]}}
+				},
+				Gradient: func(y, lambda []float64) []float64 {
+					if y[0] < 1 {
+						return []float64{-1 - lambda[0]}
+					}
+					return []float64{-lambda[0]}
+				},
+			}))
+			require.NoError(t, c.Tell([]float64{20}, minute(dag.Stats{In: 1000, Busy: 0.5, Arrival: 1000})))
+			require.InDelta(t, 1000*solver.Point()[0], part(t, c.Decision(), "a").Predicted["target"], 1e-6, "slot %d", slot)
+		}
+	}
+}
+
+func TestPublishedMethodsEndAtTheirTargets(t *testing.T) {
+	for _, method := range []dragster.Method{dragster.SaddlePoint, dragster.GradientDescent} {
+		l := exact(t, method).run(24 * time.Hour)
+		for i, p := range l.Decision().Parts {
+			assert.InEpsilon(t, p.Predicted["target"], 10*l.theta[i], 0.03)
+		}
+	}
+}
+
+func TestPublishedBestHasNoHeadroom(t *testing.T) {
+	best, _ := exact(t, dragster.SaddlePoint).run(24 * time.Hour).Best()
+	assert.InDeltaSlice(t, []float64{101, 101}, best, 1.5)
 }

@@ -111,6 +111,9 @@ func NewDataflow(cfg DataflowConfig) (*Dataflow, error) {
 		if !source && op.Load != nil {
 			return nil, fmt.Errorf("sim: operator %q has a Load, but is no source", n.Name)
 		}
+		if source && op.Window > 0 {
+			return nil, fmt.Errorf("sim: source %q has a Window; give it to an operator after the source", n.Name)
+		}
 		d.net.windowed[i] = op.Window > 0
 		d.nodes = append(d.nodes, node{Operator: op, name: n.Name, partitions: n.Partitions})
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/streamopt/streamopt/internal/csvfile"
 )
 
-// sampleTrace is two made-up days, the second with a rush at noon.
+// sampleTrace is a made-up week, with a rush on Thursday morning.
 //
 //go:embed trace.csv
 var sampleTrace []byte

@@ -1,4 +1,4 @@
-// Autoscale runs Dragster on a simulated streaming job, and charts load, tasks and lag.
+// Autoscale runs Dragster on a simulated streaming job, and charts load, forecast, tasks and lag.
 //
 //	go run ./examples/autoscale [-trace FILE] [-graph FILE]
 //
@@ -16,8 +16,6 @@ import (
 	"os/signal"
 	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/streamopt/streamopt"
 	"github.com/streamopt/streamopt/control/dragster"
@@ -38,7 +36,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.trace, "trace", "", "CSV `file` of times and loads (default: two made-up days)")
+	flag.StringVar(&o.trace, "trace", "", "CSV `file` of times and loads (default: a made-up week)")
 	flag.StringVar(&o.graph, "graph", "", "JSON `file` of the job, like examples/autoscale/graph.json (default: the Yahoo benchmark)")
 	flag.Float64Var(&o.peak, "peak", 100_000, "records a second to scale the trace's peak to; 0 takes its values as they are")
 	flag.Float64Var(&o.budget, "budget", 0, "most tasks in all (default: no limit)")
@@ -47,7 +45,7 @@ func main() {
 	flag.DurationVar(&o.every, "every", 0, "time between snapshots (default: a minute for every 60 days of the trace, rounded up)")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the simulated noise")
 	flag.Usage = func() {
-		fmt.Fprintln(flag.CommandLine.Output(), "Usage: autoscale [flags]\n\nRuns Dragster on a simulated streaming job, and charts load, tasks and lag.")
+		fmt.Fprintln(flag.CommandLine.Output(), "Usage: autoscale [flags]\n\nRuns Dragster on a simulated streaming job, and charts load, forecast, tasks and lag.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -89,7 +87,7 @@ func run(ctx context.Context, w io.Writer, o options) error {
 	if err != nil {
 		return err
 	}
-	r := &report{w: w, options: o, trace: trace, job: job, chart: chart.New(trace.length, "load, records/s", "tasks", "lag, s")}
+	r := &report{w: w, options: o, trace: trace, job: job, chart: chart.New(trace.length, "load, records/s", "its forecast, made an hour before", "tasks", "lag, s")}
 	fmt.Fprintf(w, "Scaling %d operators through %s of simulated load, with a snapshot every %s.\n\n", cfg.Graph.Len(), chart.Time(trace.length), chart.Time(cfg.Span))
 	fmt.Fprintf(w, "%7s %7s %6s %7s %9s  %s\n", "time", "load/s", "tasks", "lag", "rescales", "reason for the last")
 	err = control(ctx, controller, job, r)
@@ -116,48 +114,7 @@ func control(ctx context.Context, controller *dragster.Controller, job *sim.Data
 		if err := controller.Tell(theta, snap); err != nil && !errors.Is(err, streamopt.ErrNoData) {
 			return err
 		}
-		r.step(theta)
+		r.step(theta, controller.Decision)
 	}
 	return nil
-}
-
-// A report follows a run.
-type report struct {
-	w io.Writer
-	options
-	trace trace
-	job   *sim.Dataflow
-	chart *chart.Chart
-
-	now, late, worst time.Duration
-	theta            []float64
-	reason           string
-}
-
-func (r *report) step(theta []float64) {
-	const lines = 12
-	totals, lag := r.job.Totals(), r.job.Lag()
-	now, load, tasks := totals.Elapsed, r.trace.load(totals.Elapsed), floats.Sum(theta)
-	if lag > r.maxLag {
-		r.late += now - r.now
-	}
-	if each := max(r.trace.length/lines, 1); now/each > r.now/each {
-		fmt.Fprintf(r.w, "%7s %7s %6.0f %7s %9d  %s\n", chart.Time(now), chart.Number(load), tasks, chart.Time(lag), totals.Rescales, r.reason)
-	}
-	r.chart.Add(now, load, tasks, lag.Seconds())
-	r.now, r.worst, r.theta = now, max(r.worst, lag), theta
-}
-
-func (r *report) summary(space streamopt.Space) {
-	totals := r.job.Totals()
-	fmt.Fprintf(r.w, "\n%s\n", r.chart)
-	fmt.Fprintf(r.w, "Tasks     %.1f on average", totals.TaskHours/r.now.Hours())
-	if tasks, ok := r.job.Fewest(r.trace.peakAt, r.maxTasks); ok {
-		fmt.Fprintf(r.w, "; a job sized for the peak needs %.0f\n", floats.Sum(tasks))
-	} else {
-		fmt.Fprintf(r.w, "; no configuration within -max-tasks %d carries the peak\n", r.maxTasks)
-	}
-	fmt.Fprintf(r.w, "Rescales  %d, or %.1f a day\n", totals.Rescales, float64(totals.Rescales)/r.now.Hours()*24)
-	fmt.Fprintf(r.w, "Lag       at most %s; over %s for %.2f%% of the time\n", chart.Time(r.worst), chart.Time(r.maxLag), 100*r.late.Hours()/r.now.Hours())
-	fmt.Fprintf(r.w, "At last   %s\n", space.Format(r.theta))
 }

@@ -32,6 +32,7 @@ func TestTheLagLimitIsHeldOnTheSamples(t *testing.T) {
 		require.NoError(t, run(t.Context(), &out, o))
 		assert.Regexp(t, `over 2m00s for 0\.\d\d% of the time`, out.String())
 		assert.Contains(t, out.String(), want)
+		assert.Regexp(t, `its forecast, made an hour before\n +\d+(\.\d+)?k │`, out.String())
 	}
 }
 

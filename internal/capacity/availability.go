@@ -6,6 +6,8 @@ const (
 	// A backlog that reaches a new high lastingRun times is no passing stall: one of those cuts into
 	// two snapshots at the most, and leaves those between without a record read.
 	lastingRun = 3
+	// leastMove is the share of a snapshot's records by which a new high or low must pass the last.
+	leastMove = 0.05
 	// If no operator is ever credibleBusy under a growing backlog, some meter is wrong.
 	credibleBusy = 0.6
 )
@@ -29,15 +31,15 @@ func (a *Availability) Share() float64 { return 1 - a.lost }
 
 func (a *Availability) interrupt() { *a = Availability{lost: a.lost} }
 
-// observe takes the highest busy time of a snapshot with a backlog throughout, which grew by so many
-// records, and whether operators took turns. It reports whether the busy time has been too low for
+// observe takes the highest busy time of a snapshot with a backlog throughout, which grew by some share
+// of what was read, and whether operators took turns. It reports whether the busy time has been too low for
 // too long to be believed.
 func (a *Availability) observe(busiest, growth float64, turns bool) (unexplained bool) {
 	a.snapshots, a.sum, a.busiest = a.snapshots+1, a.sum+min(busiest, 1), max(a.busiest, busiest)
 	switch a.growth += known(growth); {
-	case a.growth > a.highest:
+	case a.growth > a.highest+leastMove:
 		a.highest, a.highs = a.growth, a.highs+1
-	case a.growth < a.lowest:
+	case a.growth < a.lowest-leastMove:
 		a.lowest, a.lows = a.growth, a.lows+1
 	}
 	if max(a.highs, a.lows) < lastingRun {

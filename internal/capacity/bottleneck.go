@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/internal/layout"
 )
@@ -17,7 +19,7 @@ type pressure struct {
 	waiting    []bool  // at the end of the snapshot
 	backlogged []bool  // throughout it
 	first      int     // the first operator whose own queue was backlogged, or -1
-	growth     float64 // of that queue, in records
+	growth     float64 // of that queue, over what was read from it
 }
 
 func newPressure(l *layout.Layout, o Observation) pressure {
@@ -25,7 +27,7 @@ func newPressure(l *layout.Layout, o Observation) pressure {
 	for _, i := range l.Order {
 		f := o.Flows[i]
 		if f.Backlogged && p.first < 0 && o.Stats[i].In > 0 {
-			p.first, p.growth = i, f.Growth
+			p.first, p.growth = i, f.Growth/max(o.Stats[i].In*o.Span, leastRecords)
 		}
 		p.waiting[i], p.backlogged[i] = p.waiting[i] || f.Waiting, p.backlogged[i] || f.Backlogged
 		for _, next := range l.Ops[i].Outputs {
@@ -56,15 +58,8 @@ func (j *Job) suspects(o Observation, p pressure) []int {
 	case p.first < 0: // nothing was read
 		return nil
 	}
-	// If the operator at which the back pressure ends takes turns with another, their meters add up.
-	i, other := j.endOfBackPressure(p.first, o.Stats), 0.0
-	for k, s := range o.Stats {
-		if k != i {
-			other = max(other, known(s.Busy))
-		}
-	}
-	turns := i != p.first && Full(o.Stats[i].Busy+other)
-	if j.availability.observe(most, p.growth, turns) {
+	i := j.endOfBackPressure(p.first, o.Stats)
+	if j.availability.observe(most, p.growth, takeTurns(i, p.first, o.Stats)) {
 		j.ops[i].distrustMeter()
 		j.ops[i].warmUp.left = 0
 		j.refit(i)
@@ -101,6 +96,22 @@ func (j *Job) endOfBackPressure(i int, stats []dag.Stats) int {
 		i = slices.MaxFunc(j.layout.Ops[i].Outputs, func(a, b int) int { return cmp.Compare(occupied(a), occupied(b)) })
 	}
 	return i
+}
+
+// takeTurns reports whether two operators together account for the time in which a backlog waited:
+// the one at the end of the back pressure from the first and another or, without any, the two busiest.
+func takeTurns(end, first int, stats []dag.Stats) bool {
+	busy := make([]float64, len(stats))
+	for i, s := range stats {
+		busy[i] = known(s.Busy)
+	}
+	least := credibleBusy
+	if end == first {
+		end, least = floats.MaxIdx(busy), fullBusy
+	}
+	own := busy[end]
+	busy[end] = 0
+	return own > throttled && own+slices.Max(busy) > least
 }
 
 // known returns x, or 0 for NaN.

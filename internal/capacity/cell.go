@@ -19,7 +19,7 @@ const (
 type Cell struct {
 	layout.Setting
 	Mean    float64 // of the logarithm of records a second
-	Samples float64
+	Samples float64 // a whole number
 	Idle    float64 // the mean share of time not at work
 	Age     float64 // the most seconds after a restart at which a sample was taken
 	// Stale says that the operator's speed has changed since, and Bound that the capacity is
@@ -71,7 +71,9 @@ func (cs *Cells) Fields(c *state.Codec, knobs int) {
 	state.Slice(c, (*[]Cell)(cs), maxCells, func(cell *Cell) {
 		cell.Fields(c, knobs)
 		c.Range(&cell.Mean, -maxLogRate, maxLogRate)
-		c.Range(&cell.Samples, 1, state.MaxCount)
+		samples := int(min(cell.Samples, math.MaxInt32))
+		c.Int(&samples, 1, math.MaxInt32)
+		cell.Samples = float64(samples)
 		c.Range(&cell.Idle, 0, 1)
 		c.Range(&cell.Age, 0, math.MaxFloat64)
 		c.Bool(&cell.Stale)

@@ -30,6 +30,7 @@ type curve struct {
 	top    float64            // that no prediction exceeds at knobs that have been tried
 	cells  Cells              // shared with the table
 	memo   []gpucb.Prediction // for a prefix of op.Options
+	points [][]float64        // the GP's inputs, likewise
 	x      [1 + layout.MaxKnobs]float64
 }
 
@@ -89,6 +90,11 @@ func (c *curve) predict(s layout.Setting) gpucb.Prediction {
 		return gpucb.Prediction{Mean: math.NaN()}
 	}
 	p, _ := c.gp.Predict(c.point(s)) // a setting's figures are bounded
+	return c.capacity(p, s)
+}
+
+// capacity turns the GP's prediction for s into one of the log capacity.
+func (c *curve) capacity(p gpucb.Prediction, s layout.Setting) gpucb.Prediction {
 	p.Mean, p.Deviation = p.Mean+c.height, min(p.Deviation, maxDeviation)
 	if p.Mean > c.top && c.tried(s) {
 		p.Mean = c.top
@@ -104,8 +110,16 @@ func (c *curve) tried(s layout.Setting) bool {
 // option returns the belief about option i. Searches go by cost and mostly end early, so only a
 // prefix is ever predicted.
 func (c *curve) option(i int) gpucb.Prediction {
-	for len(c.memo) <= i {
-		c.memo = append(c.memo, c.predict(c.op.Options[len(c.memo)]))
+	const block = 16 // options, which are faster to predict together
+	for from := len(c.memo); from <= i; from = len(c.memo) {
+		to := min(from+block, len(c.op.Options))
+		for _, s := range c.op.Options[min(len(c.points), to):to] {
+			c.points = append(c.points, slices.Clone(c.point(s)))
+		}
+		c.memo, _ = c.gp.PredictAll(c.memo, c.points[from:to])
+		for k := from; k < to; k++ {
+			c.memo[k] = c.capacity(c.memo[k], c.op.Options[k])
+		}
 	}
 	return c.memo[i]
 }

@@ -11,6 +11,10 @@ import (
 
 const percent = 100
 
+func percentOf(part, whole float64) byte {
+	return byte(min(math.Round(percent*part/whole), math.MaxUint8))
+}
+
 // An amount is a count of records to three digits: the upper half of a float32. There is one for
 // every operator and bin, so their size decides a snapshot's.
 type amount uint16
@@ -25,7 +29,7 @@ func (a amount) records() float64 { return float64(math.Float32frombits(uint32(a
 // A pauseBin is what a job did in a stretch of time.
 type pauseBin struct {
 	seconds float32
-	waiting bool     // records waited at its end
+	waited  byte     // the backlog at its end, in per cent of its arrivals, or 0 if that was only in flight
 	taken   []amount // by operator
 	used    []byte   // by operator: the per cent of its capacity that those records took
 }
@@ -37,6 +41,8 @@ type Pauses struct {
 	// The bin that is being filled.
 	seconds float64
 	taken   []float64
+	// Fading means by operator, of the share of the time at work and of that under back pressure.
+	working, blocked []float64
 }
 
 // Observe takes a snapshot, given the capacity of each operator and the longest cycle to look for.
@@ -44,16 +50,27 @@ func (p *Pauses) Observe(o Observation, capacities []float64, cycle float64) {
 	if p.seconds += o.Span; p.taken == nil {
 		p.taken = make([]float64, len(o.Stats))
 	}
+	if p.working == nil {
+		p.working, p.blocked = make([]float64, len(o.Stats)), make([]float64, len(o.Stats))
+	}
+	gain := min(1, o.Span/load.Windows(cycle)[2])
 	for i, s := range o.Stats {
 		p.taken[i] += known(s.In) * o.Span
+		p.working[i] += gain * (min(1, known(s.In)/capacities[i]) - p.working[i])
+		p.blocked[i] += gain * (min(1, known(s.BackPressure)) - p.blocked[i])
 	}
 	if p.seconds < cycle/load.CycleBins {
 		return
 	}
-	b := pauseBin{seconds: float32(p.seconds), waiting: slices.ContainsFunc(o.Flows, func(f load.Flow) bool { return f.Waiting })}
+	b := pauseBin{seconds: float32(p.seconds)}
+	for _, f := range o.Flows {
+		if f.Waiting {
+			b.waited = max(b.waited, percentOf(f.Wait, p.seconds))
+		}
+	}
 	for i, records := range p.taken {
 		b.taken = append(b.taken, newAmount(records))
-		b.used = append(b.used, byte(min(math.Round(percent*records/capacities[i]/p.seconds), math.MaxUint8)))
+		b.used = append(b.used, percentOf(records/capacities[i], p.seconds))
 	}
 	p.bins = append(p.bins[max(0, len(p.bins)-2*load.CycleBins):], b)
 	p.seconds, p.taken = 0, nil
@@ -92,7 +109,7 @@ type Terms struct {
 // Need returns the cheapest capacities under which a steady load would have been read in time. A
 // pause counts only if it shows in two windows in a row, so that a lone outage changes nothing.
 func (p *Pauses) Need(l *layout.Layout, t Terms) Need {
-	least := 1 / t.Availability
+	least, blocking := 1/t.Availability, p.blocking(l)
 	for _, length := range load.Windows(t.Cycle) {
 		latest, rest := lastWindow(p.bins, length)
 		earlier, _ := lastWindow(rest, length)
@@ -100,9 +117,9 @@ func (p *Pauses) Need(l *layout.Layout, t Terms) Need {
 			continue
 		}
 		stalls := latest.stalls() && earlier.stalls()
-		bursty := latest.outOfStep(l, stalls)
+		bursty := latest.outOfStep(l, blocking, stalls)
 		if slices.Contains(bursty, true) {
-			for i, also := range earlier.outOfStep(l, stalls) {
+			for i, also := range earlier.outOfStep(l, blocking, stalls) {
 				bursty[i] = bursty[i] && also
 			}
 		}
@@ -121,12 +138,34 @@ func (p *Pauses) Need(l *layout.Layout, t Terms) Need {
 	return Need{Factor: least}
 }
 
+// blocking tells which operators, with all that follow them, work only while a sender is blocked.
+// That shows a burst which is too short to be seen in the bins. A sender with next to no work of its
+// own shows nothing, as any slow operator blocks it throughout.
+func (p *Pauses) blocking(l *layout.Layout) []bool {
+	blocking, active := make([]bool, len(l.Ops)), slices.Clone(p.working)
+	if active == nil {
+		return blocking
+	}
+	for _, i := range slices.Backward(l.Order) {
+		active[i] += p.blocked[i]
+		for _, next := range l.Ops[i].Outputs {
+			active[i] = max(active[i], active[next])
+		}
+		blocking[i] = active[i] > leastIdle && slices.ContainsFunc(l.Ops[i].Inputs, func(from int) bool {
+			return p.blocked[from] > (1-leastStall)*active[i] && p.working[from] > leastStall*active[i]
+		})
+	}
+	return blocking
+}
+
 // Fields moves the pauses of so many operators to or from a snapshot.
 func (p *Pauses) Fields(c *state.Codec, operators int) {
 	const maxBins = 10_000
 	state.Slice(c, &p.bins, maxBins, func(b *pauseBin) {
 		c.Float32(&b.seconds, math.SmallestNonzeroFloat32, load.MaxSeconds)
-		c.Bool(&b.waiting)
+		waited := int(b.waited)
+		c.Int(&waited, 0, math.MaxUint8)
+		b.waited = byte(waited)
 		if c.Bytes(&b.used); len(b.used) != operators {
 			c.Failf("it has the work of %d operators instead of %d", len(b.used), operators)
 		}
@@ -139,4 +178,8 @@ func (p *Pauses) Fields(c *state.Codec, operators int) {
 	})
 	c.Range(&p.seconds, 0, load.MaxSeconds/2)
 	c.Ranges(&p.taken, operators, 0, maxSum)
+	c.Ranges(&p.working, operators, 0, 1)
+	if c.Ranges(&p.blocked, operators, 0, 1); len(p.blocked) != len(p.working) {
+		c.Failf("it has the work of %d operators and the back pressure of %d", len(p.working), len(p.blocked))
+	}
 }

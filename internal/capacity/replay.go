@@ -4,15 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/streamopt/streamopt/internal/layout"
 )
 
 const (
-	// maxSpeed bounds a stage's capacity over its mean work. A daily window that must be written
-	// within a minute and a half needs as much.
-	maxSpeed = 1024
+	// maxRatio bounds the speed of one stage over the other's. The longest cycle, written within
+	// eight seconds, needs as much.
+	maxRatio = 1024
 	// ratioStep is the factor between the ratios of the two stages' speeds that are tried.
 	ratioStep = 1.25
 	// sameCost is the share by which a new ratio must beat the one that runs, as noise alone moves
@@ -62,26 +60,39 @@ type speeds struct{ steady, bursty, cost float64 }
 // least returns the least speeds in some ratio, of the second to the first, that keep up. Their
 // cost is infinite if none do.
 func (r replay) least(ratio, maxWait float64, prices [2]float64) speeds {
-	const mostSteady = 4 // beyond it, the job is stuck rather than stalling
-	if !r.keepsUp(mostSteady, mostSteady*ratio, maxWait) {
+	const leastShare = 0.25 // of the time that the slower stage works; below it, the job is stuck
+	slowest := slowestIn(ratio, prices)
+	keepsUp := func(share float64) bool { return r.keepsUp(slowest.steady/share, slowest.bursty/share, maxWait) }
+	if !keepsUp(leastShare) {
 		return speeds{cost: math.Inf(1)}
 	}
-	steady := 1 / layout.Largest(1.0/mostSteady, 1, func(share float64) bool { return r.keepsUp(1/share, ratio/share, maxWait) })
-	return speeds{steady, steady * ratio, floats.Dot(prices[:], []float64{steady, steady * ratio})}
+	share := layout.Largest(leastShare, 1, keepsUp)
+	return speeds{slowest.steady / share, slowest.bursty / share, slowest.cost / share}
+}
+
+// slowestIn returns the speeds in some ratio at which the slower stage just does its mean work.
+func slowestIn(ratio float64, prices [2]float64) speeds {
+	steady, bursty := max(1, 1/ratio), max(1, ratio)
+	return speeds{steady, bursty, steady*prices[0] + bursty*prices[1]}
 }
 
 // cheapest returns the speeds that keep up at the least cost, given the price of a unit of each and
 // the ratio in which they run.
 func (r replay) cheapest(running, maxWait float64, prices [2]float64) speeds {
-	kept := r.least(running, maxWait, prices)
+	best := r.least(running, maxWait, prices)
 	if !slices.ContainsFunc(r.steps, func(s step) bool { return s.bursty > 0 }) {
-		return kept
+		return best
 	}
-	best := speeds{cost: kept.cost * (1 - sameCost)}
-	for ratio := 1.0; ratio <= maxSpeed && prices[0]+ratio*prices[1] < best.cost; ratio *= ratioStep {
-		if s := r.least(ratio, maxWait, prices); s.cost < best.cost {
-			best, kept = s, s
+	toBeat := best.cost * (1 - sameCost)
+	for apart := 1.0; apart <= maxRatio; apart *= ratioStep {
+		for _, ratio := range [...]float64{apart, 1 / apart} {
+			if slowestIn(ratio, prices).cost >= toBeat {
+				continue
+			}
+			if s := r.least(ratio, maxWait, prices); s.cost < toBeat {
+				best, toBeat = s, s.cost
+			}
 		}
 	}
-	return kept
+	return best
 }

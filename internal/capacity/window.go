@@ -33,18 +33,19 @@ func lastWindow(bins []pauseBin, seconds float64) (w window, rest []pauseBin) {
 	return nil, nil
 }
 
-// stall returns the share of a bin without work, given the share with it. Only while records wait is
-// that a stall. It is negative if records that were begun earlier have been finished.
+// stall returns the share of a bin without work, given the share with it. That is a stall only as
+// far as it has left a backlog; the rest may be idleness. It is negative if records that were begun
+// earlier have been finished.
 func (b pauseBin) stall(working float64) float64 {
-	if !b.waiting || math.Abs(1-working) < leastStall {
+	if b.waited == 0 || math.Abs(1-working) < leastStall {
 		return 0
 	}
-	return 1 - working
+	return min(1-working, (1+leastStall)*float64(b.waited)/percent)
 }
 
 // stalls reports whether the job ever had records waiting and no operator kept busy.
 func (w window) stalls() bool {
-	return slices.ContainsFunc(w, func(b pauseBin) bool { return b.waiting && b.stall(float64(slices.Max(b.used))/percent) > 0 })
+	return slices.ContainsFunc(w, func(b pauseBin) bool { return b.waited > 0 && b.stall(float64(slices.Max(b.used))/percent) > 0 })
 }
 
 // totals returns the records that each operator took.
@@ -58,9 +59,10 @@ func (w window) totals() []float64 {
 	return totals
 }
 
-// outOfStep tells which operators work in bursts, or come after one that does.
-func (w window) outOfStep(l *layout.Layout, stalls bool) []bool {
-	totals, bursty, limit := w.totals(), make([]bool, len(l.Ops)), outOfStep
+// outOfStep tells which operators work in bursts, or come after one that does, given some that are
+// known to.
+func (w window) outOfStep(l *layout.Layout, blocking []bool, stalls bool) []bool {
+	totals, bursty, limit := w.totals(), slices.Clone(blocking), outOfStep
 	if stalls {
 		limit /= 3
 	}

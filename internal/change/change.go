@@ -2,7 +2,11 @@
 // a change that has failed.
 package change
 
-import "github.com/streamopt/streamopt/internal/state"
+import (
+	"math"
+
+	"github.com/streamopt/streamopt/internal/state"
+)
 
 const (
 	// Outlier is the distance, in standard deviations, beyond which a reading is no noise.
@@ -12,13 +16,20 @@ const (
 	slack = 1
 )
 
-// A Detector is Page's two-sided CUSUM test. The zero value has seen no sign of a change.
+// A Detector is Page's two-sided CUSUM test. It starts afresh when outliers give way to a usual
+// reading, so that a stall which recurs does not add up to a change. The zero value has seen no
+// sign of one.
 type Detector struct {
 	up, down float64
+	outlier  bool // there has been one since the last usual reading
 }
 
 // Add takes the distance of a reading from its expected value, in standard deviations.
 func (d *Detector) Add(z float64) {
+	if d.outlier && math.Abs(z) < Outlier/2 {
+		*d = Detector{}
+	}
+	d.outlier = d.outlier || math.Abs(z) > Outlier
 	z = min(max(z, -Outlier), Outlier)
 	d.up, d.down = max(0, d.up+z-slack), max(0, d.down-z-slack)
 }
@@ -36,4 +47,5 @@ func (d *Detector) Evidence() float64 {
 func (d *Detector) Fields(c *state.Codec) {
 	c.Range(&d.up, 0, state.MaxCount)
 	c.Range(&d.down, 0, state.MaxCount)
+	c.Bool(&d.outlier)
 }

@@ -8,8 +8,9 @@ import (
 
 const (
 	// numShifts counts the ways in which a load may leave its present level: by the change that
-	// earlier days had, by a return to their level, and by a return to its own recent mean.
-	numShifts = 3
+	// earlier days had, by a return to their level, by a return to its own recent mean, and by what
+	// set the same weekday apart from those days.
+	numShifts = 4
 	// blendMemory is the number of bins that the weights rest on: a week.
 	blendMemory = 7 * dayBins
 	// ridge pulls the weights to zero. It is what a few bins of a plain pattern outweigh.
@@ -44,7 +45,13 @@ func (b *blend) predict(h hints) float64 {
 
 // learn takes the load that followed some hints.
 func (b *blend) learn(h hints, load float64) {
-	scale := max(h.scale, load, math.Abs(h.shifts[1]), math.Abs(h.shifts[2]))
+	if h.shifts[0] != 0 && b.gram[0][0] == 0 {
+		*b = blend{deviation: b.deviation, samples: 1} // so far the mean has had to stand in for earlier days
+	}
+	scale := max(h.scale, load)
+	for _, shift := range h.shifts {
+		scale = max(scale, math.Abs(shift))
+	}
 	miss := math.Abs(load-b.predict(h)) / scale
 	// Huber's weights, with the typical error as their corner.
 	corner := max(b.deviation, closeEnough)

@@ -10,7 +10,7 @@ import (
 const (
 	// CycleBins is the number of bins that resolve the longest cycle. A shorter sample is merged
 	// with the next.
-	CycleBins = 150
+	CycleBins = 140
 	// recurrences is the number of windows in a row in which bursts must show to count.
 	recurrences = 3
 	// swing is the share of its peak by which the load, averaged over the time that a record may

@@ -21,8 +21,6 @@ const (
 	Horizon = 16 * 3600
 	// likenessBins is the recent past by which earlier days are compared with today: six hours.
 	likenessBins = 36
-	// sameWeekday is the weight of a day a whole number of weeks ago, where others have 1.
-	sameWeekday = 3
 	// closeEnough is the relative distance within which days count as equally alike.
 	closeEnough = 0.03
 	// unseen marks a bin in which the load was not observed.
@@ -119,7 +117,7 @@ type analogue struct {
 	mean    float64   // of the last likenessBins, or NaN
 }
 
-// newAnalogue weighs each earlier day by how like the last hours it was, and by its weekday.
+// newAnalogue weighs each earlier day by how like the last hours it was.
 func newAnalogue(bins []float32) analogue {
 	a := analogue{bins: bins}
 	recent := bins[max(0, len(bins)-likenessBins):]
@@ -138,21 +136,19 @@ func newAnalogue(bins []float32) analogue {
 			}
 		}
 		distance := closeEnough + (apart+MinRate)/(total+MinRate)
-		weight := 1 / (distance * distance)
-		if days%7 == 0 {
-			weight *= sameWeekday
-		}
-		a.weights = append(a.weights, weight)
+		a.weights = append(a.weights, 1/(distance*distance))
 	}
 	return a
 }
 
-// at returns the earlier days' load so many bins after the last, or NaN if none was seen.
-func (a analogue) at(ahead float64) float64 {
+// at returns the load so many bins after the last on the days that lie a multiple of some period
+// back, or NaN if none was seen.
+func (a analogue) at(ahead float64, period int) float64 {
 	whole, part := math.Modf(ahead)
 	var sum, total float64
-	for d, weight := range a.weights {
-		if i := len(a.bins) - 1 + int(whole) - (d+1)*dayBins; i >= 0 && a.bins[i] != unseen && a.bins[i+1] != unseen {
+	for days := period; days <= len(a.weights); days += period {
+		weight := a.weights[days-1]
+		if i := len(a.bins) - 1 + int(whole) - days*dayBins; i >= 0 && a.bins[i] != unseen && a.bins[i+1] != unseen {
 			sum, total = sum+weight*((1-part)*float64(a.bins[i])+part*float64(a.bins[i+1])), total+weight
 		}
 	}
@@ -162,8 +158,12 @@ func (a analogue) at(ahead float64) float64 {
 // hints returns what foretells the load at one time from the load at another, both in bins after the last.
 func (a analogue) hints(now, from, to float64) hints {
 	h := hints{now: now, scale: max(now, MinRate)}
-	if usual, later := a.at(from), a.at(to); !math.IsNaN(usual + later) {
+	if usual, later := a.at(from, 1), a.at(to, 1); !math.IsNaN(usual + later) {
 		h.shifts[0], h.shifts[1], h.scale = later-usual, usual-now, max(h.scale, later)
+	}
+	const week = 7
+	if weekly := a.at(to, week) - a.at(from, week); !math.IsNaN(weekly) {
+		h.shifts[3] = weekly - h.shifts[0]
 	}
 	if a.mean > 0 {
 		h.shifts[2] = a.mean - now

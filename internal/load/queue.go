@@ -52,6 +52,8 @@ type Flow struct {
 	Arrival float64
 	// Growth is the change of the backlog during the span.
 	Growth float64
+	// Wait is the backlog at the end, in seconds of arrivals.
+	Wait float64
 	// Waiting says that records waited at the end, and Backlogged that they did throughout.
 	Waiting, Backlogged bool
 }
@@ -92,6 +94,7 @@ func (q *Queue) Observe(r Reading) Flow {
 	if q.still == stillRun {
 		q.unreadable = q.gauge
 	}
+	f.Wait = q.Backlog() / max(arrival, MinRate)
 	f.Waiting = q.Backlog() > inFlight*read
 	f.Backlogged = f.Waiting && q.Backlog()-f.Growth > inFlight*read
 	return f

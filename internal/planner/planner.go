@@ -211,9 +211,15 @@ func (p *Planner) observeQueues(s method.Step, t terms) capacity.Observation {
 func (p *Planner) withInflows(s dag.Snapshot, flows []load.Flow) dag.Snapshot {
 	var edges []dag.EdgeRate
 	for i, f := range flows {
-		if op := &p.layout.Ops[i]; len(op.Inputs) == 1 && f.Waiting {
-			edges = append(edges, dag.EdgeRate{From: p.layout.Ops[op.Inputs[0]].Name, To: op.Name, Rate: min(f.Arrival, load.MaxRate)})
+		op := &p.layout.Ops[i]
+		if len(op.Inputs) != 1 || !f.Waiting {
+			continue
 		}
+		sender, rate := &p.layout.Ops[op.Inputs[0]], min(f.Arrival, load.MaxRate)
+		if out := s.Nodes[sender.Name].Out; len(sender.Outputs) == 1 && out > 0 {
+			rate = out
+		}
+		edges = append(edges, dag.EdgeRate{From: sender.Name, To: op.Name, Rate: rate})
 	}
 	if edges != nil {
 		s.Edges = append(edges, s.Edges...) // of two rates for an edge, the later counts

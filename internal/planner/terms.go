@@ -65,7 +65,7 @@ func Tuned() Tuning {
 		Margin:         0.4,
 		Caution:        0.75,
 		Patience:       0.7,
-		Alarm:          2, // a passing stall spoils two samples at the most
+		Alarm:          2.3, // a passing stall spoils two samples at the most
 		WarmUp:         100,
 		Retry:          20, // the two restarts of a vain try then cost a tenth of the wait
 		Setback:        100,
