@@ -58,7 +58,8 @@ func (c *clock) fields(s *state.Codec) {
 	s.Range(&c.span, 0, load.MaxSeconds)
 	seconds, nanoseconds := c.last.Unix(), c.last.Nanosecond()
 	s.Int64(&seconds)
-	if s.Int(&nanoseconds, 0, int(time.Second)-1); s.Reading() {
+	s.Int(&nanoseconds, 0, int(time.Second)-1)
+	if s.Reading() {
 		c.last = time.Unix(seconds, int64(nanoseconds))
 	}
 	state.Slice(s, &c.restarts, restartsKept, func(t *float64) { s.Range(t, 0, load.MaxSeconds) })

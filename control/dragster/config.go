@@ -170,7 +170,8 @@ func (o Operator) check() error {
 	}
 	combinations := 1
 	for _, k := range o.Knobs {
-		switch combinations *= len(k.Levels); {
+		combinations *= len(k.Levels)
+		switch {
 		case k.Name == "":
 			return fmt.Errorf("the knob with Levels %v has no Name", k.Levels)
 		case combinations == 0:

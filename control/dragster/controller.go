@@ -160,7 +160,8 @@ func (c *Controller) Reject(theta []float64) error {
 		return fmt.Errorf("dragster: %w", err)
 	}
 	p := &c.proposal
-	if p.rejected.Add(theta); p.advice != nil && p.rejected.Has(c.layout.Theta(p.advice)) {
+	p.rejected.Add(theta)
+	if p.advice != nil && p.rejected.Has(c.layout.Theta(p.advice)) {
 		c.advise(method.Advice{Allocation: p.advice, Verdict: p.verdict})
 	}
 	return nil

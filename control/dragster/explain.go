@@ -81,7 +81,8 @@ func (c *Controller) Decision() streamopt.Decision {
 		for _, name := range [...]string{"lag", "utilization"} {
 			d.Predicted[name] = max(d.Predicted[name], part.Predicted[name])
 		}
-		if d.Parts = append(d.Parts, part); px.Bottleneck {
+		d.Parts = append(d.Parts, part)
+		if px.Bottleneck {
 			d.Detail += fmt.Sprintf("; %q is saturated", part.Subject)
 		}
 	}
@@ -102,7 +103,8 @@ func explainPart(o *layout.Operator, from, to layout.Setting, x method.Part) str
 	}
 	switch {
 	case from != to:
-		if d.Reason = "grow"; o.Cost(to) < o.Cost(from) {
+		d.Reason = "grow"
+		if o.Cost(to) < o.Cost(from) {
 			d.Reason = "shrink"
 		}
 		d.Detail = fmt.Sprintf("from %d to %s", from.Tasks, d.Detail)

@@ -77,6 +77,12 @@ func TestGrowsBeforeAFreezeThatSpansAPeak(t *testing.T) {
 	}
 }
 
+func TestAFreezeOfDaysIsPlannedToItsEnd(t *testing.T) {
+	l := seasoned(t, dragster.Config{RestartPrice: 2 * time.Minute}).run(15 * time.Hour) // the next peak is 21 hours off
+	require.NoError(t, l.SetFreezes(dragster.Window{From: time.Hour, To: 2 * day}))
+	assert.Less(t, l.run(2*day).worst, 10*time.Minute)
+}
+
 func TestTheLastChangeAllowedIsSizedToLast(t *testing.T) {
 	l := seasoned(t, dragster.Config{MaxChanges: 1, ChangePeriod: 6 * time.Hour}).run(day)
 	assert.Less(t, l.worst, 10*time.Minute)

@@ -22,7 +22,8 @@ const defaultMaxLag = 5 * time.Minute
 func holds(t *testing.T, cfg sim.DataflowConfig, theta []float64) bool {
 	job := contract.Must(sim.NewDataflow(cfg))
 	for job.Totals().Elapsed < 8*time.Hour {
-		if contract.Must(job.Measure(t.Context(), theta)); job.Lag() > defaultMaxLag {
+		contract.Must(job.Measure(t.Context(), theta))
+		if job.Lag() > defaultMaxLag {
 			return false
 		}
 	}
@@ -35,7 +36,8 @@ func leastFixed(t *testing.T, job sim.DataflowConfig, theta []float64) []float64
 	for shrunk := true; shrunk; {
 		shrunk = false
 		for i := range theta {
-			if theta[i]--; theta[i] >= 1 && holds(t, job, theta) {
+			theta[i]--
+			if theta[i] >= 1 && holds(t, job, theta) {
 				shrunk = true
 			} else {
 				theta[i]++

@@ -91,14 +91,16 @@ func (v *saved) restore(like Controller) (_ *Controller, err error) {
 			continue
 		}
 		shared, same = shared+1, same && i == at && r.source == l.Ops[i].Source
-		if advice[i], memory.Nodes[i] = r.advice, r.node; v.clock.started() {
+		advice[i], memory.Nodes[i] = r.advice, r.node
+		if v.clock.started() {
 			c.running[i] = r.running
 		}
 	}
 	if shared == 0 {
 		return nil, fmt.Errorf("it is of another job: none of its %d operators is in the graph with the same knobs", len(v.records))
 	}
-	if memory.Learner, memory.Multiplier = v.learner, v.multiplier; same {
+	memory.Learner, memory.Multiplier = v.learner, v.multiplier
+	if same {
 		memory.Joint, c.proposal = v.joint, v.proposal
 	}
 	if c.method, err = newMethod(l, c.graph, cfg, memory); err != nil {
@@ -124,7 +126,8 @@ func knobNames(o layout.Operator) (names []string) {
 // counts returns the number of values in theta, and of sources.
 func (v *saved) counts() (params, sources int) {
 	for _, r := range v.records {
-		if params += 1 + len(r.knobs); r.source {
+		params += 1 + len(r.knobs)
+		if r.source {
 			sources++
 		}
 	}

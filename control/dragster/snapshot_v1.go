@@ -56,7 +56,8 @@ func (v *saved) readVersion1(s *state.Codec) {
 	state.Slice(s, &stretches, 12, func(t *stretch) {
 		s.Range(new(float64), 0, math.MaxFloat64) // that allocation's cost
 		s.Range(&t.seconds, 0, 1e12)
-		if state.Slice(s, &t.peaks, sources, func(r *float64) { s.Range(r, 0, 1e18) }); len(t.peaks) != sources {
+		state.Slice(s, &t.peaks, sources, func(r *float64) { s.Range(r, 0, 1e18) })
+		if len(t.peaks) != sources {
 			s.Failf("it has %d peak loads for %d sources", len(t.peaks), sources)
 		}
 	})
@@ -64,7 +65,8 @@ func (v *saved) readVersion1(s *state.Codec) {
 		v.joint.Surplus.Seconds, v.joint.Surplus.Peaks = stretches[0].seconds, stretches[0].peaks
 	}
 	s.Bytes(&v.joint.Solver)
-	if state.Slice(s, &v.joint.Units, len(v.records), func(r *float64) { s.Range(r, 1e-9, 1e18) }); len(v.joint.Units) != len(v.records) {
+	state.Slice(s, &v.joint.Units, len(v.records), func(r *float64) { s.Range(r, 1e-9, 1e18) })
+	if len(v.joint.Units) != len(v.records) {
 		v.joint.Units = nil
 	}
 	s.Count(&v.joint.Round)
@@ -109,7 +111,8 @@ func readRecordV1(s *state.Codec, r *record) (m meterV1) {
 	s.Int(new(int), 0, 10) // samples left after a change of speed,
 	s.Int(new(int), 0, 5)  // and of a warm-up
 	s.Float(new(float64))  // the last of those
-	if s.Bool(&r.source); !r.source {
+	s.Bool(&r.source)
+	if !r.source {
 		return m
 	}
 

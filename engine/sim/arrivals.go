@@ -24,7 +24,8 @@ func (as arrivals) waiting(records float64) arrivals {
 		}
 		records -= as[first].records * (1 + tolerance)
 	}
-	if as = as[first:]; len(as) <= mostArrivals {
+	as = as[first:]
+	if len(as) <= mostArrivals {
 		return as
 	}
 	merged := make(arrivals, 0, len(as)/2+1)

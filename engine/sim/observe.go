@@ -124,7 +124,8 @@ func (o *observation) run(seconds float64) error {
 		return o.wait(seconds)
 	}
 	flushing, err := o.flush(seconds)
-	if seconds -= flushing; err != nil || seconds <= 0 {
+	seconds -= flushing
+	if err != nil || seconds <= 0 {
 		return err
 	}
 	for i := range o.want {
@@ -181,7 +182,8 @@ func (o *observation) account(seconds float64) {
 		if o.nodes[i].Load != nil {
 			t.offered += o.arrival[i] * seconds
 			// What rounding leaves of a drained backlog is no backlog.
-			if t.backlog += (o.arrival[i] - in) * seconds; t.backlog <= tolerance*in*seconds {
+			t.backlog += (o.arrival[i] - in) * seconds
+			if t.backlog <= tolerance*in*seconds {
 				t.backlog = 0
 			}
 		}
@@ -242,13 +244,15 @@ func (o *observation) commit() {
 	for i, t := range o.tallies {
 		n := &o.nodes[i]
 		o.totals.TaskHours += n.tasks * hours
-		if n.fired = t.fired; n.Load == nil {
+		n.fired = t.fired
+		if n.Load == nil {
 			continue
 		}
 		o.totals.Processed += t.in
 		o.totals.Offered += t.in + t.backlog - n.backlog
 		n.backlog = t.backlog
-		if n.arrivals = append(n.arrivals, t.arrivals...).waiting(n.backlog); len(n.arrivals) > 0 {
+		n.arrivals = append(n.arrivals, t.arrivals...).waiting(n.backlog)
+		if len(n.arrivals) > 0 {
 			lag = max(lag, o.now-n.arrivals[0].from)
 		}
 	}

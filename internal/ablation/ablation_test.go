@@ -54,7 +54,8 @@ func (c trial) play(t *testing.T, build func(g *dag.Graph, start []float64) stre
 		theta := contract.Must(opt.Ask())
 		snap := contract.Must(job.Measure(t.Context(), theta))
 		for name, stats := range snap.Nodes {
-			if stats.BackPressure = math.NaN(); c.noBackPressure {
+			stats.BackPressure = math.NaN()
+			if c.noBackPressure {
 				snap.Nodes[name] = stats
 			}
 		}

@@ -47,7 +47,8 @@ func (s *Scaler) Tell(theta []float64, snap dag.Snapshot) error {
 	s.planner.Observe(method.Step{
 		Situation: now, Snapshot: snap, Stats: method.Stats(s.layout, snap), Before: s.running, Elapsed: (snap.Span + snap.Gap).Seconds(),
 	})
-	if s.running, s.advice = now.Running, s.planner.Decide(now).Allocation; s.advice == nil {
+	s.running, s.advice = now.Running, s.planner.Decide(now).Allocation
+	if s.advice == nil {
 		s.advice = s.running
 	}
 	return nil

@@ -52,7 +52,8 @@ func (j Job) meet(demand []float64, except []int) (a layout.Allocation, scarcest
 	least := 1.0
 	for i, rate := range demand {
 		var most float64
-		if a[i], most = j.Curves[i].Cheapest(rate); most < least*rate && !slices.Contains(except, i) {
+		a[i], most = j.Curves[i].Cheapest(rate)
+		if most < least*rate && !slices.Contains(except, i) {
 			scarcest, carried, least = i, most, most/rate
 		}
 	}
@@ -68,7 +69,8 @@ func (j Job) Rung(rates []float64, headroom float64) Rung {
 		r.Demand = j.Demand(r.Rates)
 		var i int
 		var carried float64
-		if r.Allocation, i, carried = j.meet(r.Demand, r.Short); i < 0 || len(r.Short) == len(rates) {
+		r.Allocation, i, carried = j.meet(r.Demand, r.Short)
+		if i < 0 || len(r.Short) == len(rates) {
 			return r // each round has settled at least one source
 		}
 		r.Short, r.Rates = append(r.Short, i), j.throttle(r, i, carried, headroom)
@@ -99,7 +101,8 @@ func (j Job) throttle(r Rung, i int, carried, headroom float64) []float64 {
 func (j Job) Supply(a layout.Allocation, demand []float64) []float64 {
 	supply := make([]float64, len(a))
 	for i, s := range a {
-		if supply[i] = math.Inf(1); demand[i] > 0 {
+		supply[i] = math.Inf(1)
+		if demand[i] > 0 {
 			supply[i] = j.Curves[i].Capacity(s) / demand[i]
 		}
 	}

@@ -37,7 +37,8 @@ func (j Job) Ration(rates []float64, budget float64) layout.Allocation {
 		}
 		was := a[i]
 		a[i], _ = j.Curves[i].Cheapest(j.Curves[i].Capacity(was) * layout.Step)
-		if supply[i] = j.Curves[i].Capacity(a[i]) / demand[i]; a[i] == was || !j.Layout.Fits(a, budget) {
+		supply[i] = j.Curves[i].Capacity(a[i]) / demand[i]
+		if a[i] == was || !j.Layout.Fits(a, budget) {
 			a[i], supply[i] = was, math.Inf(1)
 		}
 	}

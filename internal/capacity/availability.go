@@ -36,7 +36,8 @@ func (a *Availability) interrupt() { *a = Availability{lost: a.lost} }
 // too long to be believed.
 func (a *Availability) observe(busiest, growth float64, turns bool) (unexplained bool) {
 	a.snapshots, a.sum, a.busiest = a.snapshots+1, a.sum+min(busiest, 1), max(a.busiest, busiest)
-	switch a.growth += known(growth); {
+	a.growth += known(growth)
+	switch {
 	case a.growth > a.highest+leastMove:
 		a.highest, a.highs = a.growth, a.highs+1
 	case a.growth < a.lowest-leastMove:
@@ -47,7 +48,8 @@ func (a *Availability) observe(busiest, growth float64, turns bool) (unexplained
 	}
 	switch mean := a.sum / float64(a.snapshots); {
 	case a.busiest < credibleBusy && !turns:
-		if unexplained = a.highs >= lastingRun; unexplained {
+		unexplained = a.highs >= lastingRun
+		if unexplained {
 			a.lost = 0
 		}
 	case Full(mean):

@@ -64,9 +64,9 @@ func (b *Belief) Cheapest(rate float64) (s layout.Setting, carried float64) {
 		return b.running, min(rate, b.Capacity(b.running))
 	}
 	target := math.Log(rate) - b.scale
-	enough, hope := gpucb.Reach(target, square(b.Caution)), gpucb.UCB(1)
+	enough, upper := gpucb.Reach(target, square(b.Caution)), gpucb.UCB(1)
 	for i, s := range op.Options {
-		if b.offered(s) && (enough(b.curve.option(i)) > 0 || b.Explore && b.untried(s) && hope(b.curve.option(i)) >= target) {
+		if b.offered(s) && (enough(b.curve.option(i)) > 0 || b.Explore && b.untried(s) && upper(b.curve.option(i)) >= target) {
 			return s, rate
 		}
 	}

@@ -37,9 +37,9 @@ func newPressure(l *layout.Layout, o Observation) pressure {
 	return p
 }
 
-// suspects returns the operators that may have held the job up throughout a snapshot, and learns
-// the job's availability on the way.
-func (j *Job) suspects(o Observation, p pressure) []int {
+// findBottleneck learns from a backlog what the job's availability is and whether a meter is wrong,
+// and returns the operators that may have held the job up throughout the snapshot.
+func (j *Job) findBottleneck(o Observation, p pressure) []int {
 	busiest, most := -1, 0.0
 	var unmetered []int
 	for i, s := range o.Stats {

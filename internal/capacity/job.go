@@ -123,7 +123,8 @@ func (j *Job) busy(i int, s dag.Stats) float64 {
 func (j *Job) Utilization(running layout.Allocation, stats []dag.Stats) []float64 {
 	utilization := make([]float64, len(stats))
 	for i, s := range stats {
-		if utilization[i] = j.busy(i, s); math.IsNaN(utilization[i]) && s.In == 0 {
+		utilization[i] = j.busy(i, s)
+		if math.IsNaN(utilization[i]) && s.In == 0 {
 			utilization[i] = 0
 		} else if math.IsNaN(utilization[i]) {
 			utilization[i] = s.In / j.availability.Share() / math.Exp(j.curves[i].predict(running[i]).Mean)
@@ -138,7 +139,7 @@ func Full(utilization float64) bool { return utilization >= fullBusy }
 // Observe learns from a snapshot.
 func (j *Job) Observe(o Observation, cfg Config) {
 	p := newPressure(j.layout, o)
-	suspects := j.suspects(o, p)
+	suspects := j.findBottleneck(o, p)
 	moving := slices.ContainsFunc(o.Stats, func(s dag.Stats) bool { return s.In > 0 })
 	blind := !slices.ContainsFunc(j.layout.Order, func(i int) bool { return j.meter(i, o, p) > 0 || j.ops[i].metered() })
 	for i, s := range o.Stats {
@@ -161,18 +162,11 @@ func (j *Job) Observe(o Observation, cfg Config) {
 		default:
 			op.observe(u, o.Running[i], j.curves[i].predict(o.Running[i]).Mean, cfg)
 			if u.records < leastRecords {
-				op.idle(moving)
+				op.warmUp.idle(moving)
 			}
 		}
 		op.review(&j.layout.Ops[i], o.Running[i], o.Guessed && j.layout.Ops[i].Source && s.Busy > 1-leastIdle, cfg)
 		j.relearn(i)
-	}
-}
-
-// idle counts a snapshot that gave no sample. In a job that stands still, that is no sign of having warmed up.
-func (o *Operator) idle(othersMoving bool) {
-	if o.warmUp.skip(); othersMoving && o.warmUp.length == 0 {
-		o.warmUp.left = 0
 	}
 }
 

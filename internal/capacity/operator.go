@@ -75,7 +75,8 @@ func (o *Operator) metered() bool {
 
 // observe takes what the operator did at a setting, at which its log capacity was predicted or is NaN.
 func (o *Operator) observe(u usage, at layout.Setting, predicted float64, cfg Config) {
-	if o.pending.add(u); o.pending.records < leastRecords {
+	o.pending.add(u)
+	if o.pending.records < leastRecords {
 		if o.pending.records == 0 && o.pending.busy == 0 { // idleness says nothing of capacity
 			o.pending = usage{}
 		}
@@ -86,7 +87,8 @@ func (o *Operator) observe(u usage, at layout.Setting, predicted float64, cfg Co
 	exact := u.saturated > fullBusy*u.seconds
 	if busy := min(1, u.busy/u.seconds); busy > 0 && !exact {
 		byMeter := sample{setting: at, log: min(x.log-math.Log(busy), maxLogRate), idle: 1 - busy, age: x.age}
-		if exact = o.checkMeter(byMeter, predicted); exact {
+		exact = o.checkMeter(byMeter, predicted)
+		if exact {
 			x = byMeter
 		}
 	} else if x.log > predicted && (exact || o.metered()) {
@@ -99,7 +101,8 @@ func (o *Operator) observe(u usage, at layout.Setting, predicted float64, cfg Co
 		return
 	}
 	if o.warmUp.underWay() {
-		if o.warmUp.settle(x, predicted, o.table.deviation(x)); o.warmUp.underWay() {
+		o.warmUp.settle(x, predicted, o.table.deviation(x))
+		if o.warmUp.underWay() {
 			return
 		}
 	}

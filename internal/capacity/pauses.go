@@ -47,7 +47,8 @@ type Pauses struct {
 
 // Observe takes a snapshot, given the capacity of each operator and the longest cycle to look for.
 func (p *Pauses) Observe(o Observation, capacities []float64, cycle float64) {
-	if p.seconds += o.Span; p.taken == nil {
+	p.seconds += o.Span
+	if p.taken == nil {
 		p.taken = make([]float64, len(o.Stats))
 	}
 	if p.working == nil {
@@ -89,7 +90,8 @@ type Need struct {
 // rate of the sources.
 func (n Need) Apply(inputs []float64, total float64) []float64 {
 	for i := range inputs {
-		if inputs[i] *= n.Factor; n.Bursty != nil && n.Bursty[i] > 0 {
+		inputs[i] *= n.Factor
+		if n.Bursty != nil && n.Bursty[i] > 0 {
 			inputs[i] = n.Bursty[i] * total
 		}
 	}
@@ -166,7 +168,8 @@ func (p *Pauses) Fields(c *state.Codec, operators int) {
 		waited := int(b.waited)
 		c.Int(&waited, 0, math.MaxUint8)
 		b.waited = byte(waited)
-		if c.Bytes(&b.used); len(b.used) != operators {
+		c.Bytes(&b.used)
+		if len(b.used) != operators {
 			c.Failf("it has the work of %d operators instead of %d", len(b.used), operators)
 		}
 		if c.Reading() && c.OK() {
@@ -179,7 +182,8 @@ func (p *Pauses) Fields(c *state.Codec, operators int) {
 	c.Range(&p.seconds, 0, load.MaxSeconds/2)
 	c.Ranges(&p.taken, operators, 0, maxSum)
 	c.Ranges(&p.working, operators, 0, 1)
-	if c.Ranges(&p.blocked, operators, 0, 1); len(p.blocked) != len(p.working) {
+	c.Ranges(&p.blocked, operators, 0, 1)
+	if len(p.blocked) != len(p.working) {
 		c.Failf("it has the work of %d operators and the back pressure of %d", len(p.working), len(p.blocked))
 	}
 }

@@ -1,7 +1,6 @@
 package capacity_test
 
 import (
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,9 +52,9 @@ func TestTheStagesOfAWindowShareTheTime(t *testing.T) {
 			return 125, 0
 		}
 	}
-	// With shares x + y = 1 of the time, the cost 1/x + r/y is least at (1 + √r)².
+	// With shares x + y = 1 of the time, the cost 1/x + r/y is least at (1 + √r)², and r is 1.
 	n := need([]float64{125, 500}, 10*minute, window(500))
-	assert.InEpsilon(t, math.Pow(1+1, 2), n.Factor+n.Bursty[1], 0.01)
+	assert.InEpsilon(t, 4, n.Factor+n.Bursty[1], 0.01)
 
 	// The writer's 3,750 records must be gone within the wait.
 	n = need([]float64{125, 31.25}, 15, window(31.25))

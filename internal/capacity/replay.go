@@ -47,7 +47,8 @@ func (r replay) keepsUp(steady, bursty, maxWait float64) bool {
 	var wait, excess float64
 	for _, s := range r.steps {
 		late := r.combine(s.steady/steady, s.bursty/bursty) + s.stall - s.steady
-		if wait, excess = max(0, wait+late), excess+late; wait > maxWait {
+		wait, excess = max(0, wait+late), excess+late
+		if wait > maxWait {
 			return false
 		}
 	}

@@ -28,7 +28,8 @@ func (s *Setback) Observe(rate, seconds float64) {
 	if rate > sameLoad*s.rate {
 		s.halfway = nil
 	}
-	if s.retry.Pass(seconds); !s.retry.Waiting() {
+	s.retry.Pass(seconds)
+	if !s.retry.Waiting() {
 		s.floors = nil
 	}
 }

@@ -45,6 +45,14 @@ func (w *warmUp) skip() {
 	}
 }
 
+// idle counts a snapshot that gave no sample. In a job that stands still, that is no sign of having warmed up.
+func (w *warmUp) idle(othersMoving bool) {
+	w.skip()
+	if othersMoving && w.length == 0 {
+		w.left = 0
+	}
+}
+
 // settle takes a sample of the warm-up, and ends that if the sample can be believed.
 func (w *warmUp) settle(x sample, predicted, deviation float64) {
 	switch tolerance := agreement * deviation; {

@@ -23,7 +23,8 @@ type window []pauseBin
 // few, or too few to tell a pause from the rest.
 func lastWindow(bins []pauseBin, seconds float64) (w window, rest []pauseBin) {
 	for i, b := range slices.Backward(bins) {
-		if seconds -= float64(b.seconds); seconds <= 0 {
+		seconds -= float64(b.seconds)
+		if seconds <= 0 {
 			if len(bins)-i < lastingRun {
 				break
 			}
@@ -106,7 +107,8 @@ func (w window) replay(l *layout.Layout, bursty []bool, seconds float64, totals 
 		}
 		// Stages that take turns cannot together be busy for longer than the bin.
 		if both := used[at][0] + used[at][1]; min(used[at][0], used[at][1]) > leastStall {
-			if together++; both > 1+leastStall {
+			together++
+			if both > 1+leastStall {
 				overlap++
 			}
 		}

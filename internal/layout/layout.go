@@ -45,10 +45,12 @@ func New(g *dag.Graph, bounds []Bounds, sharedSlots bool) (*Layout, error) {
 			l.Space = append(l.Space, streamopt.Levels(n.Name+"/"+knob.Name, knob.Levels...))
 		}
 		o.Options = o.listOptions()
-		if options += len(o.Options); options > maxOptions {
+		options += len(o.Options)
+		if options > maxOptions {
 			return nil, fmt.Errorf("the operators have over %d settings to choose from in all; lower MaxTasks or give fewer Levels", maxOptions)
 		}
-		if l.Ops = append(l.Ops, o); o.Source {
+		l.Ops = append(l.Ops, o)
+		if o.Source {
 			l.Sources = append(l.Sources, i)
 		}
 	}
@@ -61,7 +63,8 @@ func New(g *dag.Graph, bounds []Bounds, sharedSlots bool) (*Layout, error) {
 // Cost returns what a costs.
 func (l *Layout) Cost(a Allocation) (total float64) {
 	for i, s := range a {
-		if total += l.Ops[i].Cost(s); l.groups > 0 {
+		total += l.Ops[i].Cost(s)
+		if l.groups > 0 {
 			total -= float64(s.Tasks)
 		}
 	}
@@ -135,7 +138,8 @@ func (l *Layout) IsLegal(a Allocation, budget float64) bool {
 // Legal returns a within the bounds and, shrunk in proportion, within the budget.
 // Pinned operators give way only if the others cannot.
 func (l *Layout) Legal(a Allocation, budget float64) Allocation {
-	if a = l.Bounded(a); l.Fits(a, budget) {
+	a = l.Bounded(a)
+	if l.Fits(a, budget) {
 		return a
 	}
 	least := l.Cheapest()
@@ -180,6 +184,21 @@ func (l *Layout) Downstream(values []float64) []float64 {
 		least[k] = values[i]
 	}
 	return least
+}
+
+// Throughout tells, for each source, whether something holds of every operator that its records pass through.
+func (l *Layout) Throughout(holds func(op int) bool) []bool {
+	values := make([]float64, len(l.Ops))
+	for i := range values {
+		if holds(i) {
+			values[i] = 1
+		}
+	}
+	all := make([]bool, len(l.Sources))
+	for k, least := range l.Downstream(values) {
+		all[k] = least == 1
+	}
+	return all
 }
 
 // Spread returns a rate for each source as one for each node, as [dag.Graph.Flow] takes them.

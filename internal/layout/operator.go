@@ -11,8 +11,8 @@ import (
 const (
 	MaxTasks = 1 << 15 // Flink's own limit
 	MaxKnobs = 4
-	// MinLevel and MaxLevel bound the level of a knob.
-	MinLevel, MaxLevel = 1e-9, 1e15
+	MinLevel = 1e-9 // of a knob
+	MaxLevel = 1e15
 )
 
 // Step is the least ratio between two task counts on offer. Every count up to 50

@@ -84,7 +84,8 @@ func (b *blend) fields(c *state.Codec) {
 		for j := range b.weights {
 			c.Range(&b.gram[i][j], -maxSum, maxSum)
 		}
-		if c.Range(&b.moments[i], -maxSum, maxSum); b.gram[i][i] < 0 {
+		c.Range(&b.moments[i], -maxSum, maxSum)
+		if b.gram[i][i] < 0 {
 			c.Failf("a sum of squares is %v", b.gram[i][i])
 		}
 		c.Range(&b.weights[i], 0, 1)

@@ -40,7 +40,8 @@ func (f *filter) add(x, seconds float64) {
 	limit := stepDeviations*math.Sqrt(f.variance) + leastStep
 	f.variance = min(1, f.variance+typicalNoise*(min(miss*miss, limit*limit)-f.variance))
 	if math.Abs(miss) > limit {
-		if f.level, f.samples = x, 1; miss*f.trend < 0 {
+		f.level, f.samples = x, 1
+		if miss*f.trend < 0 {
 			f.trend = 0
 		}
 		return

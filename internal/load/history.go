@@ -108,7 +108,8 @@ func (h history) bursts(cfg Config) (burstiness, bool) {
 func (h history) recurring(length float64) (latest burstiness, ok bool) {
 	for i := range recurrences {
 		var b burstiness
-		if b, h, ok = h.window(length); !ok {
+		b, h, ok = h.window(length)
+		if !ok {
 			return burstiness{}, false
 		}
 		if i == 0 {

@@ -97,7 +97,7 @@ type Outlook struct {
 // Outlook returns the view from now, given the time between samples.
 func (m *Model) Outlook(span float64, cfg Config) Outlook {
 	if b, ok := m.history.bursts(cfg); ok {
-		return Outlook{Level: b.mean, Burst: b.need, Recurring: b.recurring, model: m}
+		return Outlook{Level: min(b.mean, MaxRate), Burst: min(b.need, MaxRate), Recurring: b.recurring, model: m}
 	}
 	return Outlook{Level: m.filter.level, Deviation: m.filter.deviation(), growth: m.filter.growth(span), trendTime: cfg.TrendTime, model: m}
 }
@@ -111,6 +111,17 @@ func (o Outlook) Forecast(ahead float64) (need, deviation float64) {
 		need += (1 - o.Predictability()) * now * o.growth * o.trendTime * -math.Expm1(-ahead/o.trendTime)
 	}
 	return min(max(need, 0), MaxRate), max(deviation, o.Deviation*now)
+}
+
+// Peak returns the highest forecast between two times, with a margin of so many typical errors.
+func (o Outlook) Peak(from, to, margin float64) (peak float64) {
+	for at := from; ; at += binSeconds {
+		need, deviation := o.Forecast(min(at, to))
+		peak = max(peak, need+margin*deviation)
+		if at >= min(to, from+dayBins*binSeconds) {
+			return peak
+		}
+	}
 }
 
 // Predictability returns how far the forecast leans on earlier days, from 0 to 1.

@@ -16,7 +16,8 @@ const (
 
 const (
 	dayBins = 24 * 3600 / binSeconds
-	// Horizon is how far ahead the pattern looks: far enough to see from one peak of a day
+	week    = 7 // days
+	// Horizon is how far ahead forecasts are checked: far enough to see from one peak of a day
 	// to the rise of the next.
 	Horizon = 16 * 3600
 	// likenessBins is the recent past by which earlier days are compared with today: six hours.
@@ -49,7 +50,8 @@ func (p *pattern) add(rate, seconds float64, days int) {
 	}
 	for seconds > 0 {
 		part := min(seconds, binSeconds-p.elapsed)
-		if p.elapsed, seconds = p.elapsed+part, seconds-part; !math.IsNaN(rate) {
+		p.elapsed, seconds = p.elapsed+part, seconds-part
+		if !math.IsNaN(rate) {
 			p.observed, p.records = p.observed+part, p.records+rate*part
 		}
 		if p.elapsed >= binSeconds {
@@ -78,9 +80,10 @@ func (p *pattern) closeBin(days int) {
 // predict returns the load some seconds ahead and its typical error, given the load now.
 func (p *pattern) predict(now, ahead float64) (load, deviation float64) {
 	// The last bin stands for its middle.
-	offset, lead := 0.5+p.elapsed/binSeconds, min(ahead, Horizon)/binSeconds
-	h := p.today.hints(now, offset, offset+lead)
+	offset := 0.5 + p.elapsed/binSeconds
+	h := p.today.hints(now, offset, offset+math.Mod(ahead/binSeconds, week*dayBins))
 
+	lead := min(ahead, Horizon) / binSeconds
 	i, _ := slices.BinarySearch(leads[:], int(math.Ceil(lead)))
 	before, from := blend{}, 0.0 // no time ahead, the present is right
 	if i > 0 {
@@ -96,13 +99,15 @@ func (p *pattern) weight() float64 { return p.blends[len(leads)/2].weights[0] }
 
 func (p *pattern) fields(c *state.Codec) {
 	state.Slice(c, &p.bins, (MaxDays+1)*dayBins, func(mean *float32) {
-		if c.Float32(mean, unseen, 2*MaxRate); *mean < 0 && *mean != unseen {
+		c.Float32(mean, unseen, 2*MaxRate)
+		if *mean < 0 && *mean != unseen {
 			c.Failf("a load is %v", *mean)
 		}
 	})
 	c.Range(&p.elapsed, 0, binSeconds)
 	c.Range(&p.observed, 0, 2*binSeconds)
-	if c.Range(&p.records, 0, 2*MaxRate*p.observed); c.Reading() && c.OK() {
+	c.Range(&p.records, 0, 2*MaxRate*p.observed)
+	if c.Reading() && c.OK() {
 		p.today = newAnalogue(p.bins)
 	}
 	for i := range p.blends {
@@ -148,7 +153,7 @@ func (a analogue) at(ahead float64, period int) float64 {
 	var sum, total float64
 	for days := period; days <= len(a.weights); days += period {
 		weight := a.weights[days-1]
-		if i := len(a.bins) - 1 + int(whole) - days*dayBins; i >= 0 && a.bins[i] != unseen && a.bins[i+1] != unseen {
+		if i := len(a.bins) - 1 + int(whole) - days*dayBins; i >= 0 && i+1 < len(a.bins) && a.bins[i] != unseen && a.bins[i+1] != unseen {
 			sum, total = sum+weight*((1-part)*float64(a.bins[i])+part*float64(a.bins[i+1])), total+weight
 		}
 	}
@@ -161,7 +166,6 @@ func (a analogue) hints(now, from, to float64) hints {
 	if usual, later := a.at(from, 1), a.at(to, 1); !math.IsNaN(usual + later) {
 		h.shifts[0], h.shifts[1], h.scale = later-usual, usual-now, max(h.scale, later)
 	}
-	const week = 7
 	if weekly := a.at(to, week) - a.at(from, week); !math.IsNaN(weekly) {
 		h.shifts[3] = weekly - h.shifts[0]
 	}

@@ -88,7 +88,8 @@ func (q *Queue) Observe(r Reading) Flow {
 
 	f := Flow{Arrival: arrival, Growth: (arrival - r.In) * r.Span}
 	q.unreadable = min(q.unreadable, q.gauge)
-	if q.still = min(q.still+1, stillRun); !q.reported || !r.Spare || math.Abs(f.Growth) > stillShare*min(read, q.gauge-q.unreadable) {
+	q.still = min(q.still+1, stillRun)
+	if !q.reported || !r.Spare || math.Abs(f.Growth) > stillShare*min(read, q.gauge-q.unreadable) {
 		q.still = 0
 	}
 	if q.still == stillRun {

@@ -46,7 +46,8 @@ func (n *Node) Fields(c *state.Codec, knobs int, source bool) {
 		c.Bool(b)
 	}
 	n.Capacity.Fields(c, knobs)
-	if n.Queue.Fields(c); source {
+	n.Queue.Fields(c)
+	if source {
 		n.Load.Fields(c)
 	}
 }

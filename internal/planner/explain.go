@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"math"
 	"slices"
 
 	"github.com/streamopt/streamopt/internal/layout"
@@ -11,24 +10,26 @@ import (
 // forecastAhead is the time ahead for which the forecast is given: an hour.
 const forecastAhead = 3600
 
-func (p plan) advice() method.Advice {
+// advice returns the first step of a plan, and the reason.
+func advice(p plan) method.Advice {
+	_, err := p.inputs(p.each(func(s *source) float64 { return s.provision(s.present(), 0, 0) }))
 	switch {
-	case p.faulty:
+	case err != nil:
 		return method.Advice{Verdict: method.Verdict{Reason: method.Void, Limit: method.ByFunc}}
 	case p.change == nil:
-		return method.Advice{Verdict: p.holding()}
+		return method.Advice{Verdict: holding(p)}
 	}
 	v := method.Verdict{Reason: method.ScaleUp, Limit: p.limit}
 	if !p.layout.IsLegal(p.Running, p.Budget) {
 		v.Reason = method.Forced
-	} else if p.lasts > 0 && p.layout.Cost(p.change) < p.layout.Cost(p.Running) {
+	} else if p.shrinks() {
 		v.Reason = method.ScaleDown
 	}
 	return method.Advice{Allocation: p.change, Verdict: v}
 }
 
 // holding says why the job stays as it is.
-func (p plan) holding() method.Verdict {
+func holding(p plan) method.Verdict {
 	working := slices.ContainsFunc(p.traffic, func(t method.Traffic) bool { return t.Saturated && t.In > 0 })
 	short := false
 	for k, src := range p.sources {
@@ -39,8 +40,8 @@ func (p plan) holding() method.Verdict {
 		return method.Verdict{Reason: method.WarmUp}
 	case p.stalled() && !working:
 		return method.Verdict{Reason: method.Stuck}
-	case p.futile != method.ByNothing:
-		return method.Verdict{Reason: method.Limited, Limit: p.futile}
+	case p.limited != method.ByNothing:
+		return method.Verdict{Reason: method.Limited, Limit: p.limited}
 	case short && slices.ContainsFunc(p.sources, func(src source) bool { return src.backlog > 0 }), p.stalled():
 		return method.Verdict{Reason: method.Watch}
 	case p.lagging():
@@ -49,37 +50,18 @@ func (p plan) holding() method.Verdict {
 		return method.Verdict{Reason: method.Unknown}
 	case slices.ContainsFunc(p.sources, func(src source) bool { return src.unreadable > 0 }):
 		return method.Verdict{Reason: method.Steady, Limit: method.ByUnreadable}
-	case p.cheaper:
+	case p.layout.Cost(p.slots[0].Allocation) < p.layout.Cost(p.Running):
 		return method.Verdict{Reason: method.Steady, Limit: method.ByPrice}
 	}
 	return method.Verdict{Reason: method.Steady}
 }
 
-// blind reports whether nothing would show a backlog at some source: neither a figure of its own,
-// nor the meter of every operator that its records pass through.
-func (e *estimate) blind() bool {
-	metered := make([]float64, len(e.traffic))
-	for i, t := range e.traffic {
-		if !t.Unmetered {
-			metered[i] = 1
-		}
-	}
-	for k, all := range e.layout.Downstream(metered) {
-		if e.traffic[e.layout.Sources[k]].Unseen || e.sources[k].blind && all == 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (p plan) explain(advised layout.Allocation) method.Explanation {
-	levels, now := make([]float64, len(p.sources)), p.slots[0]
-	for k, src := range p.sources {
-		levels[k] = src.Level
-	}
-	demand, wanted := p.inputs(levels), now.Allocation
+// explain returns the figures of a plan, for the advice to run some allocation.
+func explain(p plan, advised layout.Allocation) method.Explanation {
+	now, wanted := p.slots[0], p.slots[0].Allocation
+	demand, err := p.inputs(p.each(func(s *source) float64 { return s.Level }))
 	x := method.Explanation{Figures: map[string]float64{"restart": p.downtime, "price": p.price}}
-	if p.faulty {
+	if err != nil {
 		return x
 	}
 	overBudget := !p.layout.Fits(wanted, p.Budget)
@@ -106,7 +88,7 @@ func (p plan) explain(advised layout.Allocation) method.Explanation {
 			part.Limit = method.ByBudget
 		}
 		if t := p.traffic[i]; !op.Source && t.Backlog > 0 {
-			part.Figures["lag"] = t.Backlog / math.Max(t.In, demand[i])
+			part.Figures["lag"] = t.Backlog / max(t.In, demand[i])
 		}
 		x.Parts = append(x.Parts, part)
 	}

@@ -86,26 +86,25 @@ func (*Planner) Best(method.Situation) layout.Allocation { return nil }
 // Decide implements [method.Method].
 func (p *Planner) Decide(s method.Situation) method.Advice {
 	s.Barred = slices.DeleteFunc(slices.Clone(s.Barred), func(b load.Period) bool { return b.From == 0 })
-	return p.choose(s).advice()
+	return advice(p.choose(s))
 }
 
 // Explain implements [method.Method].
 func (p *Planner) Explain(s method.Situation, advised layout.Allocation) method.Explanation {
-	return p.choose(s).explain(advised)
+	return explain(p.choose(s), advised)
 }
 
 // choose plans with what is known or, where that saves money at no risk to a backlog, with a
 // setting that is yet to be tried.
 func (p *Planner) choose(s method.Situation) plan {
-	safe := p.estimate(s, false).plan()
-	if safe.lasts == 0 || !p.capacities.CanExplore(s.Running) {
-		return safe
+	known := newPlan(newEstimate(p, s, false))
+	if known.lasts == 0 || known.cost() > p.layout.Cost(s.Running) || !p.capacities.CanExplore(s.Running) {
+		return known
 	}
-	bold := p.estimate(s, true).plan()
-	if bold.change != nil && p.layout.Cost(bold.change) < p.layout.Cost(safe.after()) && p.layout.Cost(safe.after()) <= p.layout.Cost(s.Running) {
-		return bold
+	if trial := newPlan(newEstimate(p, s, true)); trial.cost() < known.cost() {
+		return trial
 	}
-	return safe
+	return known
 }
 
 // Observe implements [method.Method].
@@ -120,10 +119,11 @@ func (p *Planner) Observe(s method.Step) {
 	}
 	o := p.observeQueues(s, t)
 	_ = p.learner.Observe(p.withInflows(s.Snapshot, o.Flows)) // the snapshot has been checked
-	if p.capacities.Observe(o, t.capacity); !p.capacities.Warming() {
+	p.capacities.Observe(o, t.capacity)
+	if !p.capacities.Warming() {
 		p.pauses.Observe(o, p.capacities.Capacities(s.Running), t.pauseCycle)
 	}
-	p.surplus = p.estimate(s.Situation, true).surplusAfter(s.Span)
+	p.surplus = newEstimate(p, s.Situation, true).surplusAfter(s.Span)
 }
 
 // pass lets a snapshot's time go by, and notes a restart.
@@ -148,7 +148,8 @@ func (p *Planner) review(s method.Step, t terms) {
 		o := p.nodes[i].Load.Outlook(s.Span, t.load)
 		rate += max(o.Level, o.Burst)
 	}
-	switch p.setback.Observe(rate, s.Elapsed); {
+	p.setback.Observe(rate, s.Elapsed)
+	switch {
 	case !s.Changed():
 	case p.layout.Cost(s.Running) < p.layout.Cost(s.Before):
 		p.setback.Shrank(rate, p.capacities.Capacities(s.Before), p.capacities.Capacities(s.Running))
@@ -164,40 +165,38 @@ func (p *Planner) review(s method.Step, t terms) {
 func (p *Planner) observeQueues(s method.Step, t terms) capacity.Observation {
 	o := capacity.Observation{Span: s.Span, Elapsed: s.Elapsed, Running: s.Running, Stats: s.Stats, Flows: make([]load.Flow, len(s.Stats))}
 	utilization := p.capacities.Utilization(s.Running, s.Stats)
-	// What is not known to have time to spare may have none. A pinned source that reads busy
-	// proves nothing, since no trial can tell whether it counts its waiting as work.
-	spare, room := make([]float64, len(utilization)), make([]float64, len(utilization))
 	for i, u := range utilization {
+		// A pinned source that reads busy proves nothing, since no trial can tell whether it counts
+		// its waiting as work.
 		op, traffic := &p.layout.Ops[i], &p.nodes[i].Traffic
-		traffic.Unmetered = math.IsNaN(u) || op.Source && op.Pinned && u >= saturated
-		if traffic.Saturated = u >= saturated; traffic.Unmetered || !traffic.Saturated {
-			room[i] = 1
-		}
-		if !math.IsNaN(u) && !capacity.Full(u) {
-			spare[i] = 1
-		}
+		traffic.Saturated = u >= saturated
+		traffic.Unmetered = math.IsNaN(u) || op.Source && op.Pinned && traffic.Saturated
 	}
-	spare, room = p.layout.Downstream(spare), p.layout.Downstream(room)
+	spare := p.layout.Throughout(func(i int) bool { return !math.IsNaN(utilization[i]) && !capacity.Full(utilization[i]) })
+	unsaturated := p.layout.Throughout(func(i int) bool { return p.nodes[i].Traffic.Unmetered || !p.nodes[i].Traffic.Saturated })
 	for i, stats := range s.Stats {
 		n := &p.nodes[i]
 		r := load.Reading{Span: s.Span, Elapsed: s.Span, In: stats.In, Arrival: math.NaN(), Backlog: stats.Backlog}
 		k, source := slices.BinarySearch(p.layout.Sources, i)
 		if source {
 			r.Elapsed, r.Down = s.Elapsed, s.Down()
-			r.Arrival, r.Saturated, r.Spare = stats.Arrival, room[k] == 0, spare[k] == 1
+			r.Arrival, r.Saturated, r.Spare = stats.Arrival, !unsaturated[k], spare[k]
 		}
 		o.Flows[i] = n.Queue.Observe(r)
 		arrival := o.Flows[i].Arrival
 		if source && n.Queue.Guessed() {
-			if o.Guessed = true; p.capacities.Warming() {
+			o.Guessed = true
+			if p.capacities.Warming() {
 				arrival = math.NaN() // what it reads now is the backlog of the restart
 			}
 		}
-		if n.Traffic.Observe(stats, arrival, n.Queue.Backlog()); !source {
+		n.Traffic.Observe(stats, arrival, n.Queue.Backlog())
+		if !source {
 			continue
 		}
 		seen := s.Span + s.Down()
-		if n.Load.Skip(s.Elapsed-seen, t.load); math.IsNaN(arrival) {
+		n.Load.Skip(s.Elapsed-seen, t.load)
+		if math.IsNaN(arrival) {
 			n.Load.Skip(seen, t.load)
 		} else {
 			n.Load.Observe(arrival, seen, t.load)

@@ -85,10 +85,19 @@ const (
 	// A recurring burst or pause may use waitShare of the lag limit. A restart is timed to leave the
 	// lag within safeShare of it, or if it is too slow for that, comes at leastShare.
 	waitShare, safeShare, leastShare = 0.9, 0.75, 0.2
+	// burstSlack is the share by which a burst may exceed the capacity that runs: about half of what
+	// waitShare leaves of the limit.
+	burstSlack = (1 - waitShare) / 2
+	// longestStay bounds the time for which a change is put off. With more, a falling load is followed
+	// in too many steps.
+	longestStay = 1200
 )
 
-// terms are the times that follow from the goal and from what has been learned of restarts.
+// terms are the goal and the tuning, and the times that follow from them and from what has been
+// learned of restarts.
 type terms struct {
+	goal   Goal
+	tuning Tuning
 	// downtime is the work that a restart loses, its warm-up included.
 	downtime float64
 	// price is what a restart is worth, in seconds of running the job, and basePrice that without
@@ -96,7 +105,9 @@ type terms struct {
 	price, basePrice float64
 	// tolerance is the lag from which a job that is not catching up must change. Waiting until then
 	// lets a spike pass and the estimates sharpen.
-	tolerance  float64
+	tolerance float64
+	// leastStay is the time for which a change that is not made now is put off.
+	leastStay  float64
 	pauseCycle float64
 	load       load.Config
 	capacity   capacity.Config
@@ -104,11 +115,12 @@ type terms struct {
 
 func (p *Planner) terms(s method.Situation) terms {
 	goal, tuning := p.goal, p.tuning
-	t := terms{downtime: s.Restart + min(p.capacities.WarmUpLoss(), goal.MaxLag), pauseCycle: min(tuning.PauseCycle*goal.MaxLag, longestCycle)}
+	t := terms{goal: goal, tuning: tuning, downtime: s.Restart + min(p.capacities.WarmUpLoss(), goal.MaxLag), pauseCycle: min(tuning.PauseCycle*goal.MaxLag, longestCycle)}
 	// Even a free restart costs a snapshot's worth of knowledge.
 	t.basePrice = cmp.Or(goal.RestartPrice, max(restartsPerPrice*t.downtime, 2*s.Span))
 	t.price = cmp.Or(goal.RestartPrice, t.basePrice*(1+p.multiplier.Multipliers()[0]))
 	t.tolerance = min(max(safeShare*goal.MaxLag-t.downtime, leastShare*goal.MaxLag), t.basePrice/4)
+	t.leastStay = min(t.price, longestStay)
 	t.load = load.Config{
 		MaxWait: waitShare * goal.MaxLag, Cycle: min(tuning.BurstCycle*t.basePrice, longestCycle),
 		TrendTime: min(tuning.TrendTime*t.basePrice, longestCycle), Days: tuning.Days,

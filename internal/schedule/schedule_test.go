@@ -33,11 +33,13 @@ func bill(p schedule.Problem, needs []float64, changes []int) (total float64) {
 	for slot, need := range needs {
 		if n := slices.Index(changes, slot); n >= 0 {
 			until := append(slices.Clone(changes), len(needs))[n+1]
-			if total, size = total+size*p.Price, slices.Max(needs[slot:until]); p.Barred[slot] {
+			total, size = total+size*p.Price, slices.Max(needs[slot:until])
+			if p.Barred[slot] {
 				return math.Inf(1)
 			}
 		}
-		if total += size * (p.Times[slot+1] - p.Times[slot]); size < need {
+		total += size * (p.Times[slot+1] - p.Times[slot])
+		if size < need {
 			return math.Inf(1)
 		}
 	}
