@@ -91,7 +91,7 @@ func TestRulesCostNoMeasurement(t *testing.T) {
 func TestRuleMayLeaveALineOrACorner(t *testing.T) {
 	line := func(x []float64) bool { return x[0]+x[1] == 100 }
 	opt := newOptimizer(t, gpucb.Config{Rules: []streamopt.Rule{{Name: "line", Holds: line}}}, streamopt.Int("a", 0, 100), streamopt.Int("b", 0, 100))
-	assert.Equal(t, 20, count(run(t, opt, 20, func(x []float64) float64 { return math.Pow(x[0]-70, 2) }), line))
+	assert.Equal(t, 20, count(run(t, opt, 20, func(x []float64) float64 { return bowl(70)(x[:1]) }), line))
 	assert.InDelta(t, 70, best(t, opt)[0], 1)
 
 	corner := func(x []float64) bool { return floats.Sum(x) <= 1 } // one part in 500 million
@@ -163,7 +163,7 @@ func TestInactiveParametersMakeNoNewConfiguration(t *testing.T) {
 		if x[0] != 2 {
 			return 10
 		}
-		return 5 + math.Pow(x[1]-6, 2)/10 + math.Abs(x[2]-1)
+		return 5 + bowl(6)(x[1:2])/10 + math.Abs(x[2]-1)
 	})
 	for _, theta := range probes {
 		assert.Equal(t, codecs.Canonical(theta), theta)

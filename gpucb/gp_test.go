@@ -63,7 +63,7 @@ func covariance(k Kernel, a, b []float64) float64 {
 		r = math.Hypot(r, gap/k.Scales[d])
 		sum += k.Slopes[d] * a[d] * b[d]
 		if gap = math.Abs(gap); gap < 1 {
-			sum += k.additive * math.Pow(1-gap, 3) * (1 + 3*gap) / math.Pow(k.Scales[d], 2)
+			sum += k.additive * (1 - gap) * (1 - gap) * (1 - gap) * (1 + 3*gap) / (k.Scales[d] * k.Scales[d])
 		}
 	}
 	return sum + k.Variance*map[Family]float64{

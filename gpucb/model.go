@@ -200,7 +200,17 @@ func (m *model) better(a, b *candidate) bool {
 	case !feasible:
 		return a.keeps > b.keeps
 	}
-	return a.cost().Mean+caution*a.cost().Deviation < b.cost().Mean+caution*b.cost().Deviation
+	return m.cautious(a) < m.cautious(b)
+}
+
+// cautious returns a score that the candidate's cost hardly exceeds. A reading that the model
+// doubts may yet be right, and the model wrong.
+func (m *model) cautious(c *candidate) float64 {
+	bound := c.cost().Mean + caution*c.cost().Deviation
+	if i := slices.Index(m.measured, c.site); i >= 0 && m.cost().pools[i].doubted {
+		return max(bound, m.cost().pools[i].mean)
+	}
+	return bound
 }
 
 // feasible reports whether a candidate can be relied on to keep the limits: by its own readings

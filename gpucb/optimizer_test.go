@@ -271,6 +271,18 @@ func TestBestIsNotAFluke(t *testing.T) {
 	assert.Equal(t, 9.0, cost)
 }
 
+func TestBestIsNotAReadingThatTheModelDoubts(t *testing.T) {
+	opt := newOptimizer(t, gpucb.Config{}, streamopt.Int("n", 0, 40))
+	for n := 0.0; n <= 40; n++ {
+		cost := math.Abs(n - 20)
+		if n == 20 {
+			cost = 15
+		}
+		require.NoError(t, opt.Tell([]float64{n}, cost))
+	}
+	assert.Contains(t, [][]float64{{19}, {21}}, best(t, opt))
+}
+
 func TestWarmStartSkipsRandomTrials(t *testing.T) {
 	opt := newOptimizer(t, gpucb.Config{}, floatParams(3)...)
 	for _, x := range cube(5, 200) {

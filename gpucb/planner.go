@@ -10,7 +10,7 @@ import (
 const (
 	// maxOpening bounds the configurations that are spread over the space before the model chooses.
 	// Up to that, there is one more than there are parameters: the fewest that show a trend along each.
-	maxOpening = 5
+	maxOpening = 10
 	// spreadDraws is the number of random configurations of which the farthest from all others is taken.
 	spreadDraws = 16
 	// checkEvery is the number of measurements after which the incumbent is measured again, to

@@ -15,6 +15,7 @@ type pool struct {
 	weight  float64 // the number of readings, each discounted for its age
 	scatter float64 // their variance; NaN for a single one
 	extra   float64 // variance that repeats do not explain: drift since the newest, or being an outlier
+	doubted bool    // whether the model takes it for an outlier
 }
 
 // newPool weighs the scores by weights, which ascend to at most 1. It may overwrite the scores.

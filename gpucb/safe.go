@@ -74,7 +74,7 @@ func (a account) guard(m *model, pending []candidate) func(*candidate) bool {
 func adjacent(space streamopt.Space, a, b *candidate, reach float64) bool {
 	length, moved, last := 0.0, 0, 0
 	for d, p := range space {
-		if a.x[d] == b.x[d] || p.Conditional() && !(space.Active(a.theta)[d] && space.Active(b.theta)[d]) {
+		if a.x[d] == b.x[d] || p.Conditional() && (!space.Active(a.theta)[d] || !space.Active(b.theta)[d]) {
 			continue
 		}
 		length, moved, last = length+math.Abs(a.x[d]-b.x[d]), moved+1, d

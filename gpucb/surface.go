@@ -57,7 +57,7 @@ func (s *surface) doubtSpikes() {
 		variance := 1 / floats.Dot(row, row)
 		if miss := floats.Dot(row, s.gp.white) * variance; miss > spike*math.Sqrt(variance) {
 			doubt := miss*miss - spike*spike*variance
-			s.pools[i].extra += doubt
+			s.pools[i].extra, s.pools[i].doubted = s.pools[i].extra+doubt, true
 			s.gp.noise[i] += doubt
 			doubted = true
 		}
