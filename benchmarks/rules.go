@@ -84,7 +84,7 @@ func (b *bench) rules() error {
 	printBudgets()
 	p := b.python
 	for _, s := range []solver{
-		gpucbSolver("gpucb", 1), p.optunaSolver(optunaGP, false), p.optunaSolver(optunaQuickGP, false), p.optunaSolver(optunaGP, true),
+		gpucbSolver("gpucb", 1), p.optunaSolver(optunaGP, false),
 		p.optunaSolver(optunaTPE, false), p.optunaSolver(optunaGrouped, false), p.optunaSolver(optunaGrouped, true), randomSolver,
 	} {
 		if err := b.printMeans(s.name, s.tuneJob); err != nil {
