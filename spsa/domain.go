@@ -41,6 +41,30 @@ func (d *domain) nearest(theta, metric []float64) ([]float64, bool) {
 	return d.space.FromUnit(u), u != nil
 }
 
+// nearestApart is nearest for one probe of a pair. The least repair of a coarse parameter is to take
+// its step back, and then it would never be probed. So where a repair leaves a parameter the same as
+// in the other probe, the rest are asked to give way instead.
+func (d *domain) nearestApart(probe, other, metric []float64) ([]float64, bool) {
+	near, ok := d.nearest(probe, metric)
+	if !ok || d.rules.Allows(probe) {
+		return near, ok
+	}
+	var undone []int
+	held := slices.Clone(metric)
+	for i, v := range near {
+		if v == other[i] && v != probe[i] {
+			undone, held[i] = append(undone, i), 0
+		}
+	}
+	if len(undone) == 0 {
+		return near, true
+	}
+	if apart, ok := d.nearest(probe, held); ok && slices.ContainsFunc(undone, func(i int) bool { return apart[i] != other[i] }) {
+		return apart, true
+	}
+	return near, true
+}
+
 // confine brings the point x back to within margin(i), in each parameter i, of the bounds and rules.
 func (d *domain) confine(x, metric []float64, margin func(i int) float64) {
 	for i := range x {

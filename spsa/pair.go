@@ -85,6 +85,15 @@ func (p *pair) match(space streamopt.Space, theta, before []float64) (side int, 
 // room is the distance from u to the nearer bound.
 func room(u float64) float64 { return 0.5 - math.Abs(u-0.5) }
 
+// halfStep is half the distance between the two values of p around u, or 0 if p is continuous.
+func halfStep(p streamopt.Param, u float64) float64 {
+	if p.Len() == 0 {
+		return 0
+	}
+	lo, hi := straddle(p, u, 0)
+	return (p.ToUnit(hi) - p.ToUnit(lo)) / 2
+}
+
 // straddle returns two legal values of p, about size to either side of u in the unit cube, or
 // further in if a bound is in the way. They differ unless p is pinned.
 func straddle(p streamopt.Param, u, size float64) (lo, hi float64) {

@@ -161,6 +161,18 @@ func TestRulesAndRejectionsExhaustScatteredConfigurations(t *testing.T) {
 	assert.Equal(t, before, contract.Must(opt.MarshalBinary()))
 }
 
+// From one worker with the largest buffer, a second worker fits only if the buffer is halved.
+func TestLeavesACornerWhereACoarseStepBreaksTheRule(t *testing.T) {
+	space := streamopt.Space{streamopt.LogInt("workers", 1, 64), streamopt.LogFloat("buffer", 1, 64)}
+	fits := streamopt.Rule{Name: "fits", Holds: func(x []float64) bool { return x[0]*x[1] <= 64 }}
+	f := obeying(t, func(x []float64) float64 { return 4/x[0] + 4/x[1] }, fits)
+	for seed := range uint64(10) {
+		opt := build(t, space, spsa.Config{Seed: seed, Start: []float64{1, 64}, Rules: []streamopt.Rule{fits}})
+		tune(t, opt, 200, f)
+		assert.Less(t, f(best(t, opt)), 1.1, "seed %d: the least is 1, and the start 4.06", seed)
+	}
+}
+
 func TestRulesThatAllowNothing(t *testing.T) {
 	opt := build(t, stages, spsa.Config{Rules: []streamopt.Rule{atMost(3)}})
 	require.NoError(t, opt.Tell(four, 1))

@@ -79,12 +79,20 @@ func (s *search) wake() {
 	s.widths.scale(widening, maxRatio)
 }
 
-// metric is the scale of each parameter's steps, which is the one to measure distances in.
+// metric is the unit of distance in each parameter, for projecting onto the rules; nil without any.
+// A mean step is the slope times the gain times the probes' width, and a projection must undo it in
+// the same proportions, or the search would come to rest at the wrong point of a boundary.
 func (s *search) metric() []float64 {
-	if s.textbook() {
-		return slices.Repeat([]float64{1}, len(s.x))
+	if s.domain.rules.Len() == 0 {
+		return nil
 	}
-	return s.widths.ratios
+	metric := slices.Repeat([]float64{1}, len(s.x))
+	if !s.textbook() {
+		for i, u := range s.domain.inside {
+			metric[i] = math.Sqrt(s.widths.gain(i) * max(s.widths.around(i, u), halfStep(s.domain.space[i], u)))
+		}
+	}
+	return metric
 }
 
 // centre returns the point nearest to the estimate that the bounds and rules allow.
@@ -105,7 +113,7 @@ func (s *search) confine() { s.domain.confine(s.x, s.metric(), s.margin) }
 // draw returns a new pair of probes around the estimate. An error changes nothing.
 func (s *search) draw(src rand.Source) (pair, error) {
 	space, metric := s.domain.space, s.metric()
-	p := pair{open: true, size: min(s.widths.first*stat.Mean(metric, nil), maxProbe)}
+	p := pair{open: true, size: min(s.widths.first*stat.Mean(s.widths.ratios, nil), maxProbe)}
 	if s.textbook() {
 		size, err := probeAt(s.cfg.Gains, s.steps)
 		if err != nil {
@@ -141,7 +149,7 @@ func (s *search) draw(src rand.Source) (pair, error) {
 		p.probes[1-up][i], p.probes[up][i] = straddle(space[i], centre[i], size)
 	}
 	for side, probe := range p.probes {
-		if p.probes[side], ok = s.domain.nearest(probe, metric); !ok {
+		if p.probes[side], ok = s.domain.nearestApart(probe, p.probes[1-side], metric); !ok {
 			p.probes[side] = fallback
 		}
 	}
@@ -263,10 +271,7 @@ func (s *search) reach(i int) float64 {
 	if s.textbook() {
 		return maxProbe
 	}
-	if n := s.domain.space[i].Len(); n > 1 {
-		return max(s.widths.size(i), 0.5/float64(n-1))
-	}
-	return s.widths.size(i)
+	return max(s.widths.size(i), halfStep(s.domain.space[i], s.x[i]))
 }
 
 // retreat moves the estimate after a probe was rejected: first towards the other probe, then back

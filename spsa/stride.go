@@ -18,8 +18,9 @@ const (
 
 	// boostRate is how fast agreement among the steps changes their size.
 	boostRate = 0.35
-	// The boost stays within e^±maxBoost.
-	maxBoost = 3
+	// The boost's logarithm stays within these. It need not go far down, since steps shrink with
+	// the probes; and a switch, whose effect alternates in the other parameters, would take it there.
+	minBoost, maxBoost = -1, 3
 	// blockedBoost is what a step that had to be taken back adds to the boost's logarithm.
 	blockedBoost = -0.3
 
@@ -87,7 +88,7 @@ func (s *stride) rewind(age int) {
 	clear(s.path)
 }
 
-func (s *stride) adjust(by float64) { s.boost = clamp(s.boost+by, -maxBoost, maxBoost) }
+func (s *stride) adjust(by float64) { s.boost = clamp(s.boost+by, minBoost, maxBoost) }
 
 func (s *stride) fields(c *state.Codec) {
 	const most = 1e100 // no sum of moves comes near, and its square is finite

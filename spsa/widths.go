@@ -65,10 +65,13 @@ func newWidths(cfg Config, dim, free int) widths {
 // size is the usual distance from the estimate to a probe in parameter i.
 func (w *widths) size(i int) float64 { return w.first * w.ratios[i] }
 
-// next is that distance in the next pair, around the coordinate u.
-func (w *widths) next(i int, u float64) float64 {
-	return (1 + dither*w.signs[i]) * clamp(roomShare*room(u), boundShare*w.size(i), w.size(i))
+// around is that distance at the coordinate u, where a bound may be near.
+func (w *widths) around(i int, u float64) float64 {
+	return clamp(roomShare*room(u), boundShare*w.size(i), w.size(i))
 }
+
+// next is the distance in the next pair, with its dither.
+func (w *widths) next(i int, u float64) float64 { return (1 + dither*w.signs[i]) * w.around(i, u) }
 
 // gain scales the steps of parameter i. A parameter that needs narrow probes needs short steps.
 func (w *widths) gain(i int) float64 { return min(w.ratios[i], maxRatio) }
