@@ -25,7 +25,7 @@ var reasons = [...]struct{ word, detail string }{
 	method.ScaleDown: {"scale-down", "a cheaper configuration is expected to suffice for long enough to pay for a restart"},
 	method.Forced:    {"forced", "what runs is outside the bounds or the budget, or was rejected"},
 	method.Track:     {"track", "each operator tracks its target capacity"},
-	method.Unknown:   {"unknown", "cannot tell whether the job keeps up: a source reports neither arrivals nor backlog, and an operator no usable busy time"},
+	method.Unknown:   {"unknown", "cannot tell whether the job keeps up: a source reports no arrivals or backlog, and no usable busy time makes up for that"},
 }
 
 var limits = [...]struct{ word, detail string }{

@@ -20,15 +20,17 @@ import (
 
 const maxTasks, maxLag, restart = 128, 5 * time.Minute, 30 * time.Second
 
-// An outcome is the account of a run, and the longest lag in its second half.
+// An outcome is the account of a run, and the longest and the sum of the lags in its second half.
 type outcome struct {
 	sim.Totals
-	lag time.Duration
+	lag, totalLag time.Duration
 }
 
 func rescales(o outcome) float64 { return float64(o.Rescales) }
 func cost(o outcome) float64     { return o.TaskHours }
 func lag(o outcome) float64      { return o.lag.Seconds() }
+
+func totalLag(o outcome) float64 { return o.totalLag.Seconds() }
 
 // A trial is a job of a fast source and two operators, on which some part must keep a figure down.
 type trial struct {
@@ -61,7 +63,7 @@ func (c trial) play(t *testing.T, build func(g *dag.Graph, start []float64) stre
 		}
 		require.NoError(t, opt.Tell(theta, snap))
 		if job.Totals().Elapsed > length/2 {
-			o.lag = max(o.lag, job.Lag())
+			o.lag, o.totalLag = max(o.lag, job.Lag()), o.totalLag+job.Lag()
 		}
 	}
 	o.Totals = job.Totals()
@@ -83,6 +85,11 @@ func at(t time.Duration, before, after float64) sim.Speed {
 	}
 }
 
+// spikes is a load with a heavy tail, drawn anew every minute.
+func spikes(t time.Duration) float64 {
+	return 1000 / math.Sqrt(sim.Uniform(0.003, 1, time.Minute, 1)(t))
+}
+
 var trials = map[string]trial{
 	"daily pattern": {hours: 120, span: 3 * time.Minute, figure: rescales, load: func(t time.Duration) float64 {
 		return 300 + 1500*math.Pow(math.Sin(2*math.Pi*t.Hours()/24), 4)
@@ -90,12 +97,12 @@ var trials = map[string]trial{
 	"trend":            {hours: 5, figure: rescales, load: sim.Ramp(1000, 4000, 4*time.Hour)},
 	"bursts":           {hours: 16, figure: rescales, load: sim.Bursts(500, 3000, time.Hour, 5*time.Minute)},
 	"pauses":           {hours: 12, figure: lag, load: sim.Constant(500), a: sim.Operator{Window: 30 * time.Minute}},
-	"forecast margin":  {hours: 36, figure: rescales, load: sim.Uniform(1500, 2100, 10*time.Minute, 1)},
+	"forecast margin":  {hours: 30, figure: totalLag, load: spikes},
 	"caution":          {hours: 12, figure: rescales, load: sim.Steps(2*time.Hour, 100, 500, 1500, 300, 3000, 900), b: sim.Operator{Contention: 0.015}},
 	"patience":         {hours: 12, figure: rescales, load: sim.Bursts(1500, 500, 3*time.Hour, 5*time.Minute)},
 	"change detection": {hours: 4, figure: lag, load: sim.Constant(950), b: sim.Operator{Speed: at(3*time.Hour, 1, 0.4)}},
 	"warm-up":          {hours: 24, figure: lag, load: sim.Steps(4*time.Hour, 500, 1500), b: sim.Operator{Cold: at(8*time.Minute, 0.6, 1)}},
-	"ceiling":          {hours: 3, figure: cost, load: sim.Ramp(500, 2000, time.Hour), b: sim.Operator{Ceiling: 1000}},
+	"ceiling":          {hours: 3, figure: cost, load: sim.Steps(time.Hour, 500, 3000, 3000), b: sim.Operator{Ceiling: 1000}},
 	"setback":          {hours: 24, figure: rescales, load: sim.Constant(1300), a: sim.Operator{Window: time.Minute}, noBackPressure: true},
 	"multiplier":       {hours: 36, figure: rescales, load: func(t time.Duration) float64 { return 2000 + 1500*math.Sin(t.Hours()*0.9) }},
 }

@@ -87,7 +87,7 @@ type Outlook struct {
 	// Burst is the least capacity that would have kept the recent bursts within MaxWait, and
 	// Recurring that for those which came again and again. Both are 0 if none recur.
 	Burst, Recurring float64
-	// Deviation is the relative standard deviation of the level.
+	// Deviation is the relative uncertainty of the level or, if there are bursts, of their need.
 	Deviation float64
 
 	growth, trendTime float64
@@ -97,7 +97,10 @@ type Outlook struct {
 // Outlook returns the view from now, given the time between samples.
 func (m *Model) Outlook(span float64, cfg Config) Outlook {
 	if b, ok := m.history.bursts(cfg); ok {
-		return Outlook{Level: min(b.mean, MaxRate), Burst: min(b.need, MaxRate), Recurring: b.recurring, model: m}
+		// The need is that of the largest burst in a few cycles. How much chance there is in it shows
+		// only once all of those have passed.
+		_, deviation := m.pattern.predict(b.need, recurrences*cfg.Cycle)
+		return Outlook{Level: min(b.mean, MaxRate), Burst: min(b.need, MaxRate), Recurring: b.recurring, Deviation: min(1, deviation/b.need), model: m}
 	}
 	return Outlook{Level: m.filter.level, Deviation: m.filter.deviation(), growth: m.filter.growth(span), trendTime: cfg.TrendTime, model: m}
 }

@@ -112,8 +112,8 @@ func (p plan) premature() bool {
 	if !p.shrinks() {
 		return p.warming && p.lasts > 0
 	}
-	unforeseen := 1 - slices.Min(p.each(func(s *source) float64 { return s.Predictability() }))
-	unproven := p.surplus.Seconds < p.goal.ScaleDownDelay || p.surplus.Waste < unforeseen*p.tuning.Patience*p.price
+	patience := slices.Max(p.each((*source).patience))
+	unproven := p.surplus.Seconds < p.goal.ScaleDownDelay || p.surplus.Waste < patience
 	// A job that no money would help may give up what it cannot use, however far it lags.
 	behind := p.lagging() && (p.limited == method.ByNothing || p.limited == method.ByBudget)
 	return unproven || behind || p.warming || p.unseen() || p.stalled()

@@ -1,8 +1,6 @@
 package planner
 
-import (
-	"github.com/streamopt/streamopt/internal/load"
-)
+import "github.com/streamopt/streamopt/internal/load"
 
 const (
 	// hurry is the extra share of capacity with which a backlog beyond the limit is drained.
@@ -13,6 +11,9 @@ const (
 	// blindHeadroom is the least headroom where only saturation can show a backlog: it keeps the noise
 	// of a meter below that.
 	blindHeadroom = 0.08
+	// noisyLoad is the relative error of a short forecast at which a dip is as likely to be noise as
+	// in a load without any pattern.
+	noisyLoad = 0.16
 )
 
 // A source is what is believed of the load on one, and what follows from that under some terms.
@@ -55,6 +56,14 @@ func (s *source) provision(need, from, to float64) float64 {
 		rate = max(rate, s.catchUp())
 	}
 	return min(rate, load.MaxRate)
+}
+
+// patience returns the waste, in seconds of running the job, after which a fall of the load is
+// believed. It is less as far as earlier days foretell the load, and more where it is noisy.
+func (s *source) patience() float64 {
+	need, deviation := s.Forecast(longestStay)
+	noise := min(deviation/max(need, load.MinRate), 2*noisyLoad)
+	return s.tuning.Patience * s.price * (1 - s.Predictability() + noise/noisyLoad)
 }
 
 // catchUp returns the rate at which a restart now would drain the backlog in time.
