@@ -1,6 +1,7 @@
 package dragster_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -76,13 +77,23 @@ func TestPublishedTargetsAreTheSolvers(t *testing.T) {
 	}
 }
 
-func TestPublishedMethodsEndAtTheirTargets(t *testing.T) {
-	for _, method := range []dragster.Method{dragster.SaddlePoint, dragster.GradientDescent} {
-		l := exact(t, method).run(24 * time.Hour)
-		for i, p := range l.Decision().Parts {
-			assert.InEpsilon(t, p.Predicted["target"], 10*l.theta[i], 0.03)
-		}
+// After a step in the load, the gradient's target takes some slots to reach its bound of 1.2 times the demand.
+func TestPublishedMethodsTrackTheirTargets(t *testing.T) {
+	c := contract.Must(dragster.New(chain("a"), dragster.Config{Method: dragster.GradientDescent}))
+	tell := func(tasks, rate float64) {
+		require.NoError(t, c.Tell([]float64{tasks}, minute(dag.Stats{In: min(rate, 10*tasks), Busy: min(1, rate/10/tasks), Arrival: rate})))
 	}
+	for round := range 20 { // every size is well known, so nothing is left to explore
+		tell(float64(8+round%5*30), 200)
+	}
+	least := math.Inf(1)
+	for range 10 {
+		tell(68, 1000)
+		p := part(t, c.Decision(), "a").Predicted
+		require.InEpsilon(t, p["target"], 10*p["tasks"], 0.05)
+		least = min(least, p["target"])
+	}
+	assert.Less(t, least, 1100.0)
 }
 
 func TestPublishedBestHasNoHeadroom(t *testing.T) {

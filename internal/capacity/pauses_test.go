@@ -67,3 +67,17 @@ func TestStagesThatWorkAtOnceDoNotShareTheTime(t *testing.T) {
 	assert.InDelta(t, 1, n.Factor, 0.15)
 	assert.InEpsilon(t, 9, n.Bursty[1], 0.05)
 }
+
+// Every bin is alike, as the window is shorter than one. Only the back pressure shows it.
+func TestBackPressureRevealsAShortWindow(t *testing.T) {
+	for pressure, want := range map[float64]float64{0.25: 2, 0: 1} {
+		var p capacity.Pauses
+		capacities := []float64{400, 400}
+		for range 300 {
+			stats := []dag.Stats{{In: 100, BackPressure: pressure}, {In: 100}}
+			p.Observe(capacity.Observation{Span: minute, Stats: stats, Flows: make([]load.Flow, 2)}, capacities, cycle)
+		}
+		n := p.Need(chain(2), capacity.Terms{Cycle: cycle, MaxWait: 5 * minute, Availability: 1, Costs: capacities, Capacities: capacities})
+		assert.InEpsilonSlice(t, []float64{100 * want, 100 * want}, n.Apply([]float64{100, 100}, 100), 0.01)
+	}
+}
