@@ -77,12 +77,13 @@ func TestPublishedTargetsAreTheSolvers(t *testing.T) {
 	}
 }
 
-// After a step in the load, the gradient's target takes some slots to reach its bound of 1.2 times the demand.
+// When the load comes back after a lull, the gradient's target takes some slots to reach its bound of 1.2 times the demand.
 func TestPublishedMethodsTrackTheirTargets(t *testing.T) {
 	c := contract.Must(dragster.New(chain("a"), dragster.Config{Method: dragster.GradientDescent}))
 	tell := func(tasks, rate float64) {
 		require.NoError(t, c.Tell([]float64{tasks}, minute(dag.Stats{In: min(rate, 10*tasks), Busy: min(1, rate/10/tasks), Arrival: rate})))
 	}
+	tell(68, 1000)
 	for round := range 20 { // every size is well known, so nothing is left to explore
 		tell(float64(8+round%5*30), 200)
 	}
