@@ -170,7 +170,7 @@ func ExampleLive_Front() {
 	// batch=1000 workers=6: 110 ms, 9091 a second
 }
 
-// Search until less than 0.1 ms is left to gain, and then see what mattered.
+// Search until another measurement promises less than 0.1 ms, and then see what mattered.
 func ExampleOptimizer_StopBelow() {
 	opt, err := gpucb.New(serviceSpace, gpucb.Config{})
 	if err != nil {
