@@ -64,7 +64,7 @@ func flowTrials() (names []string, scenarios []flowScenario) {
 	}
 	rough("bursts", sim.Bursts(30_000, 180_000, time.Hour, 5*time.Minute), sim.WordCount)
 	rough("window", sim.Constant(highRate), edited(sim.Yahoo, "project", func(op *sim.Operator) { op.Window = 10 * time.Minute }))
-	rough("short window", sim.Constant(lowRate), edited(sim.WordCount, "split", func(op *sim.Operator) { op.Window = time.Minute }))
+	rough("short window", sim.Constant(lowRate), edited(sim.Yahoo, "parse", func(op *sim.Operator) { op.Window = time.Minute }))
 	rough("cold caches", sim.Steps(2*flowPhase, lowRate, highRate), edited(sim.WordCount, "count", func(op *sim.Operator) {
 		op.Cold = sim.Warming(0.5, 10*time.Minute)
 	}))
