@@ -32,7 +32,7 @@ func flowTrials() (names []string, scenarios []flowScenario) {
 	add("quick steps", flowScenario{app: sim.Yahoo, load: sim.Steps(20*time.Minute, 30_000, 120_000), length: day, maxTasks: 40})
 	add("jumpy load", flowScenario{app: sim.Yahoo, load: sim.Uniform(40_000, 140_000, time.Minute, 1), length: day, maxTasks: 40})
 
-	days := weeks(4 * day)
+	days := weeks(3 * day)
 	days.price = 0
 	add("days", days)
 

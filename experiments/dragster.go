@@ -68,13 +68,13 @@ func threeDays() flowScenario {
 // to 15% above or below the usual, and each half hour up to 5%. A restart is worth 20 minutes.
 func weeks(length time.Duration) flowScenario {
 	byDay, byHalfHour := sim.Uniform(0.85, 1.15, day, 1), sim.Uniform(0.95, 1.05, 30*time.Minute, 2)
-	return flowScenario{app: sim.Yahoo, length: length, maxTasks: 20, price: 20 * time.Minute, load: func(t time.Duration) float64 {
+	return flowScenario{app: sim.Yahoo, length: length, price: 20 * time.Minute, load: func(t time.Duration) float64 {
 		hour := (t % day).Hours()
-		peaks := 110_000*bump(hour, 9, 1.5) + 50_000*bump(hour, 13, 3) + 130_000*bump(hour, 18, 2)
+		peaks := 55_000*bump(hour, 9, 1.5) + 25_000*bump(hour, 13, 3) + 65_000*bump(hour, 18, 2)
 		if t/day%7 >= 5 {
-			peaks = 80_000 * bump(hour, 14, 3)
+			peaks = 40_000 * bump(hour, 14, 3)
 		}
-		return 20_000 + peaks*byDay(t)*byHalfHour(t)
+		return 15_000 + peaks*byDay(t)*byHalfHour(t)
 	}}
 }
 
@@ -98,7 +98,7 @@ func (l *lab) dragster() error {
 		{"yahoo", thrifty(changingLoad(sim.Yahoo)), all},
 		{"budget", underBudget(), []metric{convergence, throughput, meanTasks, rescales}},
 		{"days", thrifty(threeDays()), all[1:]},
-		{"weeks", experiment[flowScenario]{[]flowScenario{weeks(21 * day)}, billed}, []metric{bill, meanTasks, late, rescales}},
+		{"weeks", experiment[flowScenario]{[]flowScenario{weeks(14 * day)}, billed}, []metric{bill, meanTasks, late, rescales}},
 	} {
 		results, err := contest(l, e.experiment, scalers())
 		if err != nil {

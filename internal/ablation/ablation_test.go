@@ -103,7 +103,7 @@ var trials = map[string]trial{
 	"change detection": {hours: 4, figure: lag, load: sim.Constant(950), b: sim.Operator{Speed: at(3*time.Hour, 1, 0.4)}},
 	"warm-up":          {hours: 24, figure: lag, load: sim.Steps(4*time.Hour, 500, 1500), b: sim.Operator{Cold: at(8*time.Minute, 0.6, 1)}},
 	"ceiling":          {hours: 3, figure: cost, load: sim.Steps(time.Hour, 500, 3000, 3000), b: sim.Operator{Ceiling: 1000}},
-	"setback":          {hours: 24, figure: rescales, load: sim.Constant(1300), a: sim.Operator{Window: time.Minute}, noBackPressure: true},
+	"setback":          {hours: 24, figure: rescales, load: sim.Constant(1000), a: sim.Operator{Window: time.Minute}, noBackPressure: true},
 	"multiplier":       {hours: 36, figure: rescales, load: func(t time.Duration) float64 { return 2000 + 1500*math.Sin(t.Hours()*0.9) }},
 }
 

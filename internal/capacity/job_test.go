@@ -138,19 +138,25 @@ func TestACeilingIsTriedAgainByOneStep(t *testing.T) {
 }
 
 func TestASetbackKeepsWhatShrankHalfwayForAWhile(t *testing.T) {
+	job := newSingle(4).keepsUp(20, 320, 0.8).resize(16).keepsUp(20, 1280, 0.8)
+	tasks := func(s *capacity.Setback, total float64) int {
+		beliefs := job.Beliefs(job.running, capacity.Policy{})
+		setting, _ := beliefs[0].Cheapest(s.Floor(beliefs)([]float64{1}, total)[0])
+		return setting.Tasks
+	}
 	for name, c := range map[string]struct {
 		rate      float64
 		explained bool
-		want      []float64
-	}{
-		"unexplained": {100, false, []float64{1, 400}}, "explained": {100, true, []float64{1, 1}}, "under more load": {150, false, []float64{1, 1}},
-	} {
+		want      int
+	}{"unexplained": {100, false, 9}, "explained": {100, true, 1}, "under more load": {150, false, 1}} {
 		var s capacity.Setback
-		s.Shrank(100, []float64{300, 400}, []float64{300, 100})
+		s.Shrank(100, layout.Allocation{{Tasks: 16}}, layout.Allocation{{Tasks: 4}})
 		s.Observe(c.rate, minute)
 		s.Grew(c.explained, 10*minute)
-		assert.Equal(t, c.want, s.Apply([]float64{1, 1}, 200), name)
+		assert.Equal(t, c.want, tasks(&s, 100), name)
+		assert.Equal(t, c.want, tasks(&s, 1e6), "%s: a higher load does not raise the floor", name)
+		assert.Equal(t, (c.want+1)/2, tasks(&s, 50), name)
 		s.Observe(100, 10*minute)
-		assert.Equal(t, []float64{1, 1}, s.Apply([]float64{1, 1}, 200), name)
+		assert.Equal(t, 1, tasks(&s, 100), name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/streamopt/streamopt/internal/change"
+	"github.com/streamopt/streamopt/internal/layout"
 	"github.com/streamopt/streamopt/internal/state"
 )
 
@@ -14,32 +15,34 @@ const sameLoad = 1.1
 // operator was saturated. The estimates cannot explain that, so for a while the operators that had
 // shrunk are kept halfway between what worked and what did not. The zero value remembers nothing.
 type Setback struct {
-	// Of the last scale-down, while it is being watched: the total rate of the sources, and for each
-	// operator that shrank, the capacity halfway back over that rate.
-	rate    float64
-	halfway []float64
+	watched floor // of the last scale-down, until the job changes again or the load rises
+	kept    floor // while the wait lasts
+	retry   change.Backoff
+}
 
-	floors []float64 // like halfway, while the wait lasts
-	retry  change.Backoff
+// A floor holds a task count for each operator, or 0, and the total rate of the sources that it is for.
+type floor struct {
+	tasks []float64
+	rate  float64
 }
 
 // Observe lets seconds pass under some total rate.
 func (s *Setback) Observe(rate, seconds float64) {
-	if rate > sameLoad*s.rate {
-		s.halfway = nil
+	if rate > sameLoad*s.watched.rate {
+		s.watched = floor{}
 	}
 	s.retry.Pass(seconds)
 	if !s.retry.Waiting() {
-		s.floors = nil
+		s.kept = floor{}
 	}
 }
 
-// Shrank notes a scale-down under some total rate, from and to some capacities.
-func (s *Setback) Shrank(rate float64, from, to []float64) {
-	s.rate, s.halfway = rate, make([]float64, len(from))
+// Shrank notes a scale-down under some total rate.
+func (s *Setback) Shrank(rate float64, from, to layout.Allocation) {
+	s.watched = floor{tasks: make([]float64, len(from)), rate: rate}
 	for i := range from {
-		if halfway := math.Sqrt(from[i]*to[i]) / rate; to[i] < from[i] && halfway < maxSum {
-			s.halfway[i] = halfway
+		if to[i].Tasks < from[i].Tasks {
+			s.watched.tasks[i] = math.Floor(math.Sqrt(float64(from[i].Tasks*to[i].Tasks))) + 1
 		}
 	}
 }
@@ -47,29 +50,44 @@ func (s *Setback) Shrank(rate float64, from, to []float64) {
 // Grew notes a scale-up, which a saturated operator explains or none does. Wait is the time for
 // which a first setback is remembered.
 func (s *Setback) Grew(explained bool, wait float64) {
-	if s.halfway != nil && !explained {
-		for i, floor := range s.floors {
-			s.halfway[i] = max(s.halfway[i], floor)
+	if s.watched.tasks != nil && !explained {
+		for i, tasks := range s.kept.tasks {
+			s.watched.tasks[i] = max(s.watched.tasks[i], tasks)
 		}
-		s.floors = s.halfway
+		s.kept = s.watched
 		s.retry.Fail(wait)
 	}
-	s.halfway = nil
+	s.watched = floor{}
 }
 
-// Apply raises the capacity that each operator needs to its floor, in place, given the total rate
-// of the sources.
-func (s *Setback) Apply(needs []float64, total float64) []float64 {
-	for i, floor := range s.floors {
-		needs[i] = max(needs[i], floor*total)
+// Floor returns a function that raises the capacity which each operator needs, in place, given the
+// total rate of the sources. Under a lower load than at the setback, the floor is lower too.
+func (s *Setback) Floor(beliefs []Belief) func(needs []float64, total float64) []float64 {
+	capacities, rate := make([]float64, len(s.kept.tasks)), s.kept.rate
+	for i, tasks := range s.kept.tasks {
+		if b := &beliefs[i]; tasks > 0 && b.Known() {
+			// Just more than one task fewer can do, so that the floor itself is enough.
+			fewer := b.running
+			fewer.Tasks = max(1, min(int(tasks), b.curve.op.MaxTasks)-1)
+			capacities[i] = b.Capacity(fewer) * layout.Step
+		}
 	}
-	return needs
+	return func(needs []float64, total float64) []float64 {
+		for i, capacity := range capacities {
+			if total < rate {
+				capacity *= total / rate
+			}
+			needs[i] = max(needs[i], capacity)
+		}
+		return needs
+	}
 }
 
 // Fields moves the setback of so many operators to or from a snapshot.
 func (s *Setback) Fields(c *state.Codec, operators int) {
-	c.Range(&s.rate, 0, maxSum)
-	c.Ranges(&s.halfway, operators, 0, maxSum)
-	c.Ranges(&s.floors, operators, 0, maxSum)
+	for _, f := range [...]*floor{&s.watched, &s.kept} {
+		c.Ranges(&f.tasks, operators, 0, layout.MaxTasks)
+		c.Range(&f.rate, 0, maxSum)
+	}
 	s.retry.Fields(c)
 }

@@ -69,13 +69,14 @@ func newEstimate(p *Planner, s method.Situation, explore bool) *estimate {
 		Cycle: e.pauseCycle, MaxWait: e.load.MaxWait, Availability: p.capacities.Availability(),
 		Costs: costs, Capacities: p.capacities.Capacities(s.Running),
 	})
+	floor := p.setback.Floor(e.beliefs)
 	e.job = allocate.Job{Layout: p.layout, Curves: curves, Demand: func(rates []float64) []float64 {
 		inputs, err := e.inputs(rates)
 		if err != nil { // no operator is known to carry such rates
 			return slices.Repeat([]float64{load.MaxRate}, len(curves))
 		}
 		total := floats.Sum(rates)
-		return p.setback.Apply(need.Apply(inputs, total), total)
+		return floor(need.Apply(inputs, total), total)
 	}}
 	return e
 }

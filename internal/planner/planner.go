@@ -152,7 +152,7 @@ func (p *Planner) review(s method.Step, t terms) {
 	switch {
 	case !s.Changed():
 	case p.layout.Cost(s.Running) < p.layout.Cost(s.Before):
-		p.setback.Shrank(rate, p.capacities.Capacities(s.Before), p.capacities.Capacities(s.Running))
+		p.setback.Shrank(rate, s.Before, s.Running)
 	default:
 		behind := slices.ContainsFunc(p.nodes, func(n method.Node) bool { return n.Traffic.Backlog > 0 })
 		explained := p.capacities.Availability() == 1 && slices.ContainsFunc(p.nodes, func(n method.Node) bool { return n.Traffic.Saturated || n.Traffic.Unmetered })
