@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/streamopt/streamopt/control/dragster"
+	"github.com/streamopt/streamopt/dag"
 	"github.com/streamopt/streamopt/engine/sim"
 	"github.com/streamopt/streamopt/internal/contract"
 )
@@ -87,6 +88,15 @@ func TestTheLastChangeAllowedIsSizedToLast(t *testing.T) {
 	l := seasoned(t, dragster.Config{MaxChanges: 1, ChangePeriod: 6 * time.Hour}).run(day)
 	assert.Less(t, l.worst, 10*time.Minute)
 	assert.NotEmpty(t, l.changes)
+}
+
+func TestThePatternKeepsTimeThoughSpansOverlap(t *testing.T) {
+	job := pipeline(rush, sim.Operator{Rate: 100})
+	job.Span = 2 * time.Minute
+	l := newLoop(t, job, dragster.Config{AdviceOnly: true, Start: []float64{30}})
+	l.distort = func(s *dag.Snapshot) { s.Span = 5 * time.Minute }
+	forecast := l.run(3*day + 10*time.Hour).Decision().Predicted["forecast"]
+	assert.InEpsilon(t, rush(11*time.Hour), forecast, 0.05)
 }
 
 func TestThePatternSurvivesHoursOfDowntime(t *testing.T) {

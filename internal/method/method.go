@@ -66,7 +66,7 @@ func (s Step) Down() float64 {
 	if !s.Changed() {
 		return 0
 	}
-	return min(s.Snapshot.Gap.Seconds(), s.Elapsed-s.Span)
+	return max(0, min(s.Snapshot.Gap.Seconds(), s.Elapsed-s.Span))
 }
 
 // Stats returns the figures of a snapshot by operator.

@@ -154,9 +154,14 @@ func (p *Planner) review(s method.Step, t terms) {
 	case p.layout.Cost(s.Running) < p.layout.Cost(s.Before):
 		p.setback.Shrank(rate, s.Before, s.Running)
 	default:
-		behind := slices.ContainsFunc(p.nodes, func(n method.Node) bool { return n.Traffic.Backlog > 0 })
-		explained := p.capacities.Availability() == 1 && slices.ContainsFunc(p.nodes, func(n method.Node) bool { return n.Traffic.Saturated || n.Traffic.Unmetered })
-		p.setback.Grew(explained || !behind, p.tuning.Setback*t.basePrice)
+		behind, explained := false, false
+		for i, now := range s.Stats {
+			was := p.nodes[i].Traffic
+			// A backlog that is gone without having been read was a wrong figure.
+			behind = behind || was.Backlog > 0 && !(was.Backlog > now.Backlog+now.In*s.Span)
+			explained = explained || was.Saturated || was.Unmetered
+		}
+		p.setback.Grew(!behind || explained && p.capacities.Availability() == 1, p.tuning.Setback*t.basePrice)
 	}
 }
 
@@ -194,7 +199,7 @@ func (p *Planner) observeQueues(s method.Step, t terms) capacity.Observation {
 		if !source {
 			continue
 		}
-		seen := s.Span + s.Down()
+		seen := min(s.Span+s.Down(), s.Elapsed) // spans may overlap
 		n.Load.Skip(s.Elapsed-seen, t.load)
 		if math.IsNaN(arrival) {
 			n.Load.Skip(seen, t.load)
