@@ -64,6 +64,9 @@ func (cs Cells) measured() bool {
 	return slices.ContainsFunc(cs, func(c Cell) bool { return !c.Bound })
 }
 
+// onlyBounds reports whether there are cells, and all are just bounds.
+func (cs Cells) onlyBounds() bool { return len(cs) > 0 && !cs.measured() }
+
 func (cs *Cells) drop(unwanted func(Cell) bool) { *cs = slices.DeleteFunc(*cs, unwanted) }
 
 // Fields moves the cells of an operator with so many knobs to or from a snapshot.

@@ -87,7 +87,7 @@ func (j *Job) Restart(from, to layout.Allocation, cfg Config) {
 		o := &j.ops[i]
 		o.pending = usage{}
 		o.warmUp.restart()
-		if len(o.table.cells) > 0 && !o.table.cells.measured() && to[i].Tasks > from[i].Tasks {
+		if o.table.cells.onlyBounds() && to[i].Tasks > from[i].Tasks {
 			o.retry.Fail(cfg.Retry) // it has proved too small, so no trial should follow soon
 		}
 	}
@@ -217,7 +217,7 @@ func (j *Job) onTrial(running layout.Allocation) int {
 	for i := range j.ops {
 		o, op := &j.ops[i], &j.layout.Ops[i]
 		saving := op.Cost(running[i]) - op.Cost(op.Options[0])
-		if len(o.table.cells) > 0 && !o.table.cells.measured() && !o.retry.Waiting() && !op.Pinned && saving > most {
+		if o.table.cells.onlyBounds() && !o.retry.Waiting() && !op.Pinned && saving > most {
 			dearest, most = i, saving
 		}
 	}
